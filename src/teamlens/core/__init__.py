@@ -1,0 +1,1 @@
+"""The contracts that environments, learners and runs share."""

@@ -1,0 +1,55 @@
+"""Decorators that compile plain Python loops with Numba."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+
+from teamlens.core.machine import cache_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record: TypeAlias = Any
+"""One element of a record array. Inside a kernel its fields are attributes."""
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and cannot allocate arrays.
+
+    It may call compiled functions from its own folder and from `teamlens.core`.
+    """
+    # Numba's own cache ignores edits to callees and flags, so the folder's name carries them.
+    # The dispatcher reads the location once, here, so other users of Numba are unaffected.
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_for(Path(inspect.getfile(function)).parent))
+    try:
+        return _compile(function, cache=True, nogil=True)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return _compile(function, forceinline=True, no_cpython_wrapper=True)
+
+
+def pasted(function: Function) -> Function:
+    """Like `inlined`, for a function that returns a record: a real call would copy it."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Function, **options: bool | str) -> Function:
+    # Without the runtime (_nrt), a view of one lane costs no reference counting.
+    decorate = numba.njit(error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)
+    return cast(Function, decorate(function))
+
+
+@cache
+def _cache_for(folder: Path) -> Path:
+    digest = hashlib.sha256(f"bounds={numba.config.BOUNDSCHECK}".encode())
+    for source in sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+        digest.update(source.read_bytes())
+    return cache_folder() / "kernels" / digest.hexdigest()[:16]

@@ -1,0 +1,117 @@
+"""The Policy contract, and the policies that fit every environment."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from teamlens.core.arrays import Array, Mask, Tree
+from teamlens.core.batch import Batch, Decision, empty_decision
+from teamlens.core.kernels import inlined, kernel
+from teamlens.core.spec import Spec
+from teamlens.core.streams import agent_key, uniform
+
+
+class Policy(ABC):
+    """Chooses actions for a group of seats, from raw observations."""
+
+    def memory(self, lanes: int) -> Tree:
+        """Fresh per-lane memory. The caller keeps it and hands it to every `act`."""
+        return {}
+
+    @abstractmethod
+    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
+        """Fill in `decision` for `seats`, and leave the other seats as they are."""
+
+
+class RandomPolicy(Policy):
+    """Every agent picks uniformly among its legal actions."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._edges = np.array(spec.head_edges)
+
+    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
+        _act_randomly(batch, seats, self._edges, decision)
+
+
+class Lineup(Policy):
+    """Shares the seats among policies: in episode k, agent a is played by the policy whose index
+    is `seatings[k % len(seatings)][a]`."""
+
+    def __init__(self, policies: Sequence[Policy], seatings: ArrayLike) -> None:
+        self._policies = {str(index): policy for index, policy in enumerate(policies)}
+        self._seatings = np.asarray(seatings)
+
+    def memory(self, lanes: int) -> Tree:
+        return {name: policy.memory(lanes) for name, policy in self._policies.items()}
+
+    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
+        seating = self._seatings[batch.episode % len(self._seatings)]
+        for index, (name, policy) in enumerate(self._policies.items()):
+            policy.act(batch, seats & (seating == index), memory[name], decision)
+
+
+def one_per_team(spec: Spec, policies: Sequence[Policy]) -> Policy:
+    """Seat each policy for the team at the same place in `spec.teams`."""
+    if len(policies) == 1:
+        return policies[0]
+    teams = list(spec.teams)
+    return Lineup(policies, [[teams.index(agent.team) for agent in spec.agents]])
+
+
+class Controller:
+    """A policy together with the memory and the output arrays for a number of lanes."""
+
+    def __init__(self, policy: Policy, spec: Spec, lanes: int) -> None:
+        self.policy = policy
+        self.memory = policy.memory(lanes)
+        self.decision = empty_decision(spec, lanes)
+
+    def decide(self, batch: Batch) -> Decision:
+        self.policy.act(batch, batch.acting, self.memory, self.decision)
+        return self.decision
+
+
+@inlined
+def draw_action(batch: Batch, lane: int, agent: int, edges: Array, decision: Decision) -> None:
+    """Draw a seat's action from its probabilities, with that agent's own stream."""
+    stream = agent_key(batch.key[lane], agent)
+    probabilities = decision.probabilities[lane, agent]
+    heads = len(edges) - 1
+    for head in range(heads):
+        # Scaling by the total means that rounding can never select a choice of probability 0.
+        total = 0.0
+        for index in range(edges[head], edges[head + 1]):
+            total += probabilities[index]
+        threshold = total * uniform(stream, batch.tick[lane] * heads + head)
+        choice, passed = 0, 0.0
+        for index in range(edges[head], edges[head + 1] - 1):
+            passed += probabilities[index]
+            choice += passed <= threshold
+        decision.actions[lane, agent, head] = choice
+
+
+@inlined
+def commit_action(decision: Decision, lane: int, agent: int, choice: int) -> None:
+    """Record a single-headed action that was chosen with certainty."""
+    decision.actions[lane, agent, 0] = choice
+    for index in range(decision.probabilities.shape[2]):
+        decision.probabilities[lane, agent, index] = index == choice
+
+
+@kernel
+def _act_randomly(batch: Batch, seats: Mask, edges: Array, decision: Decision) -> None:
+    for lane in range(seats.shape[0]):
+        for agent in range(seats.shape[1]):
+            if not seats[lane, agent]:
+                continue
+            legal = batch.legal[lane, agent]
+            for head in range(len(edges) - 1):
+                count = 0
+                for index in range(edges[head], edges[head + 1]):
+                    count += legal[index]
+                share = np.float32(1) / np.float32(count)
+                for index in range(edges[head], edges[head + 1]):
+                    decision.probabilities[lane, agent, index] = share if legal[index] else 0
+            draw_action(batch, lane, agent, edges, decision)

@@ -1,0 +1,1 @@
+"""Knights-Archers-Zombies, with the rules of PettingZoo's version 11."""

@@ -1,0 +1,84 @@
+"""`kaz` as an Env."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from teamlens.core.arrays import Array, Mask, Tree
+from teamlens.core.policy import Policy
+from teamlens.core.spec import Agent, Head, Spec
+from teamlens.envs.compiled import CompiledEnv
+from teamlens.envs.kaz import observation
+from teamlens.envs.kaz.aim import Aim
+from teamlens.envs.kaz.rules import play_games, start_games
+from teamlens.envs.kaz.settings import KazSettings
+from teamlens.envs.kaz.world import ACTIONS, EVENTS, OUTCOMES, WAIT, empty_worlds, rules_from
+
+if TYPE_CHECKING:
+    from teamlens.core.drawing import Artist
+
+
+class Kaz(CompiledEnv):
+    """Knights and archers hold a line against zombies, for one point per kill."""
+
+    settings_type = KazSettings
+    default_learner = "ppo"
+    default_steps = 10_000_000
+    scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"aim": Aim}
+
+    def __init__(self, settings: KazSettings, lanes: int) -> None:
+        super().__init__(settings, lanes)
+        self.rules = rules_from(settings)
+        self.worlds = empty_worlds(settings, lanes)
+        self._masks = observation.mask_width(settings)
+        self._entities = np.zeros(observation.observation_shape(settings)[0], observation.ENTITY)
+
+    @classmethod
+    def declare(cls, settings: KazSettings) -> Spec:
+        agents = tuple(
+            Agent(
+                name=f"{role}_{rank}",
+                team="defenders",
+                role=role,
+                observation_shape=observation.observation_shape(settings),
+                observation_bounds=(-observation.BOUND, observation.BOUND),
+                heads=(Head(name="action", choices=ACTIONS),),
+                noop=(WAIT,),
+            )
+            for role, count in (("archer", settings.num_archers), ("knight", settings.num_knights))
+            for rank in range(count)
+        )
+        return Spec(
+            agents=agents,
+            time_limit=settings.max_cycles,
+            outcomes=OUTCOMES,
+            events=EVENTS,
+            layout=observation.observation_layout(settings, [agent.name for agent in agents]),
+        )
+
+    def world_arrays(self) -> Tree:
+        return self.worlds._asdict()
+
+    def start(self, lanes: Mask) -> None:
+        start_games(self.worlds, lanes, self.batch.key, self.rules)
+
+    def play(self, actions: Array) -> None:
+        play_games(self.worlds, actions, self.rules, self.batch)
+
+    def observe(self, seats: Mask, observations: Array) -> None:
+        observation.observe_games(
+            self.worlds, self.rules.archers, self._masks, seats, self._entities, observations
+        )
+
+    def global_state(self) -> Array:
+        # The state lacks an observation's own row and its distance column.
+        rows, width = observation.observation_shape(self.settings)
+        states = np.zeros((self.lanes, rows - 1, width - 1), np.float32)
+        observation.write_states(self.worlds, self.rules.archers, self._masks, self._entities, states)
+        return states
+
+    def artist(self, lane: int) -> "Artist":
+        from teamlens.envs.kaz.art.artist import KazArtist
+
+        return KazArtist(self, lane)
