@@ -1,0 +1,49 @@
+"""Train teams of reinforcement-learning agents in seconds, and see how they play."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from teamlens.api.catalog import list_names as list  # noqa: F401
+    from teamlens.api.playing import evaluate, load, parallel_env
+    from teamlens.api.showing import report, watch
+    from teamlens.api.training import Run, resume, train
+    from teamlens.core.errors import TeamlensError
+
+# `list` is left out, so that `import *` does not hide the built-in.
+__all__ = [
+    "Run",
+    "TeamlensError",
+    "evaluate",
+    "load",
+    "parallel_env",
+    "report",
+    "resume",
+    "train",
+    "watch",
+]
+
+# Each is imported on first use, which keeps `teamlens --help` quick.
+_HOMES = {
+    "Run": ("api.training", "Run"),
+    "TeamlensError": ("core.errors", "TeamlensError"),
+    "evaluate": ("api.playing", "evaluate"),
+    "list": ("api.catalog", "list_names"),
+    "load": ("api.playing", "load"),
+    "parallel_env": ("api.playing", "parallel_env"),
+    "report": ("api.showing", "report"),
+    "resume": ("api.training", "resume"),
+    "train": ("api.training", "train"),
+    "watch": ("api.showing", "watch"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'teamlens' has no attribute {name!r}")
+        module, attribute = _HOMES[name]
+        return getattr(import_module(f"teamlens.{module}"), attribute)
+
+    def __dir__() -> "list[str]":
+        return sorted(_HOMES)

@@ -69,7 +69,7 @@ class Env(ABC):
 @runtime_checkable
 class Drawable(Protocol):
     def artist(self, lane: int) -> "Artist":
-        """An artist that follows one lane through the episode that has just started there."""
+        """An artist that follows one lane through one episode."""
 
 
 @runtime_checkable

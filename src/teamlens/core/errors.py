@@ -8,11 +8,13 @@ class TeamlensError(Exception):
     """A fault that the user can put right. The message names the cause and the remedy."""
 
 
-def unknown(kind: str, name: str, known: Iterable[str]) -> TeamlensError:
+def unknown(kind: str, name: str, known: Iterable[str], prefix: str = "") -> TeamlensError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
-    by_lower_case = {choice.lower(): choice for choice in known}
-    nearest = get_close_matches(name.lower(), by_lower_case, n=1)
-    if nearest:
-        return TeamlensError(f"Unknown {kind} {name!r}. Did you mean {by_lower_case[nearest[0]]!r}?")
-    choices = ", ".join(by_lower_case.values()) or "there is none"
-    return TeamlensError(f"Unknown {kind} {name!r}. Choices: {choices}.")
+    choices = {choice.lower(): prefix + choice for choice in known}
+    nearest = get_close_matches(name.lower(), choices, n=1)
+    advice = (
+        f"Did you mean {choices[nearest[0]]!r}?"
+        if nearest
+        else f"Choices: {', '.join(choices.values()) or 'none'}."
+    )
+    return TeamlensError(f"Unknown {kind} {prefix + name!r}. {advice}")

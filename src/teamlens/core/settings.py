@@ -1,32 +1,44 @@
 """Typed settings, and the messages for keys and values that do not fit them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.plain import PlainData
 
 AnySettings = TypeVar("AnySettings", bound="Settings")
 
 
-class Settings(BaseModel):
+class Settings(PlainData):
     """Each field has a default, a range and a description, which `teamlens list NAME` shows."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 def parse_settings(kind: type[AnySettings], values: Mapping[str, Any], prefix: str) -> AnySettings:
     """Check `values`, which may be text. Messages name a key with `prefix`, such as `env.`."""
-    for key in values:
-        if key not in kind.model_fields:
-            raise unknown("setting", prefix + key, (prefix + name for name in kind.model_fields))
+    checked = {key: _checked(kind, key, value, prefix) for key, value in values.items()}
     try:
-        return kind.model_validate(values)
+        return kind.model_validate(checked)
     except ValidationError as error:
         fault = error.errors()[0]
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
         if not fault["loc"]:
             raise TeamlensError(reason) from None
+        reason = reason.split(", unable to parse")[0]
         key = f"{prefix}{fault['loc'][0]}"
-        raise TeamlensError(f"{key} cannot be {fault['input']!r}: {reason}.") from None
+        raise TeamlensError(f"{key} cannot be {fault['input']}: {reason}.") from None
+
+
+def _checked(kind: type[Settings], key: str, value: Any, prefix: str) -> Any:
+    if key not in kind.model_fields:
+        raise unknown("setting", key, kind.model_fields, prefix)
+    expected = kind.model_fields[key].annotation
+    if get_origin(expected) is Literal:
+        choice = str(value).lower()
+        if choice not in get_args(expected):
+            raise unknown(prefix + key, str(value), get_args(expected))
+        return choice
+    if isinstance(value, bool) and expected is not bool:
+        raise TeamlensError(f"{prefix}{key} cannot be {value}: it must be a number.")
+    return value

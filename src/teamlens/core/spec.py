@@ -2,9 +2,10 @@
 
 from itertools import accumulate
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from pydantic import model_validator
 
 from teamlens.core.layout import Layout
 from teamlens.core.plain import PlainData
@@ -56,6 +57,19 @@ class Spec(PlainData):
     events: tuple[str, ...] = ()
     """What is counted per agent and step, such as kills."""
     layout: Layout | None = None
+
+    @model_validator(mode="after")
+    def _layout_fits(self) -> Self:
+        # Kernels follow the layout without checking bounds.
+        for rows in (self.layout.own, *self.layout.others) if self.layout else ():
+            columns = (*(rows.position or ()), *(rows.heading or ()), *rows.values)
+            if (
+                not 0 <= rows.start <= rows.start + rows.count * rows.width <= self.observation_size
+                or not all(0 <= column < rows.width for column in columns)
+                or not set(rows.agents) <= set(self.names)
+            ):
+                raise ValueError(f"the layout's rows {rows.name!r} do not fit the observation")
+        return self
 
     @property
     def names(self) -> list[str]:

@@ -1,0 +1,3 @@
+from teamlens.cli import main
+
+main()

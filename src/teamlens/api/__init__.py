@@ -1,0 +1,1 @@
+"""The functions that `import teamlens` offers. Each command is a thin call of one."""

@@ -1,0 +1,3 @@
+"""Defaults that the command line and Python share. Light to import."""
+
+EPISODES = 200

@@ -1,0 +1,112 @@
+"""`train` and `resume`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from teamlens.api.defaults import EPISODES
+from teamlens.api.showing import evaluate_and_report
+from teamlens.core.errors import TeamlensError
+from teamlens.reports.progress_bar import ProgressBar
+from teamlens.runs.entrants import resolve_run
+from teamlens.runs.folder import REPORT, RunFolder
+from teamlens.runs.keys import gather_keys
+from teamlens.runs.progress import Listener
+from teamlens.runs.scores import Evaluation
+from teamlens.runs.spending import train_seed
+from teamlens.runs.training import parse_budget, plan_run, prepare_resume
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class Run:
+    """A trained run. It can stand wherever a run folder's path can."""
+
+    path: Path
+    seeds: tuple[int, ...]
+    report: Path | None
+    evaluation: Evaluation | None = field(repr=False)
+    """What the report shows. Both are None if no report was asked for."""
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def curve(self) -> "pl.DataFrame":
+        """The learning curves of all seeds."""
+        return RunFolder.open(self.path).curves()
+
+
+def train(
+    env: str,
+    algo: str | None = None,
+    *,
+    seconds: float | None = None,
+    steps: float | None = None,
+    seed: int = 0,
+    seeds: int = 1,
+    settings: Mapping[str, Any] | None = None,
+    config: str | PathLike[str] | None = None,
+    out: str | PathLike[str] | None = None,
+    report: bool = True,
+    progress: bool | Listener = True,
+) -> Run:
+    """Train a team, and by default evaluate it and write a report.
+
+    Args:
+        env: An environment's name, such as "kaz".
+        algo: A learner's name. Each environment has a default.
+        seconds: A budget of learning time for each seed, after start-up.
+        steps: A budget of environment steps for each seed. Each environment has a default.
+        seed: The first seed.
+        seeds: How many consecutive seeds to train, into one folder.
+        settings: Keys and values such as `{"env.spawn_delay": 6, "algo.lr": 1e-3}`.
+        config: A TOML file of the same keys, which `settings` override.
+        out: The run's folder. By default, a fresh one under `runs/`.
+        report: Whether to evaluate the team and write `report.html`.
+        progress: False for silence, or a function to call with each `Progress`.
+    """
+    keys = gather_keys(settings, ("env", "algo"), Path(config) if config else None)
+    manifest = plan_run(env, algo, keys, parse_budget(seconds, steps), seed, seeds)
+    with RunFolder.create(Path(out) if out else None, manifest) as folder:
+        return _complete(folder, report, progress)
+
+
+def resume(
+    run: str | PathLike[str],
+    *,
+    env: str | None = None,
+    seconds: float | None = None,
+    steps: float | None = None,
+    report: bool = True,
+    progress: bool | Listener = True,
+) -> Run:
+    """Finish a run's budget; or, given a new one, train that much more on a fresh schedule."""
+    budget = parse_budget(seconds, steps)
+    with RunFolder.reopen(Path(run)) as folder:
+        if env not in (None, own := folder.manifest.env.name):
+            raise TeamlensError(f"{folder.path} was trained on {own!r} and cannot go on with {env!r}.")
+        prepare_resume(folder, budget)
+        return _complete(folder, report, progress)
+
+
+def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run:
+    seeds = folder.manifest.seeds
+    with ProgressBar(seeds, shown=progress is True) as bar:
+        try:
+            bar.say(f"Training in {folder.path} (a first run compiles its code, which takes a while)")
+            for seed in seeds:
+                if not train_seed(folder, seed, progress if callable(progress) else bar.update):
+                    bar.say(f"Seed {seed} has spent its budget. --steps or --seconds extend it.")
+        except KeyboardInterrupt:
+            bar.say(f"Stopped. `teamlens resume {folder.path}` goes on from the last checkpoint.")
+            raise
+        if not report:
+            return Run(folder.path, seeds, None, None)
+        bar.say("Evaluating and writing the report")
+    page = folder.path / REPORT
+    evaluation = evaluate_and_report(resolve_run(folder.path, None, {}), EPISODES, 0, page)
+    return Run(folder.path, seeds, page, evaluation)

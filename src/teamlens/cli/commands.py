@@ -1,0 +1,140 @@
+"""One function per command, each a thin call of the Python function of the same name."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+import teamlens
+from teamlens.api.defaults import EPISODES
+from teamlens.cli import printing
+from teamlens.cli.options import (
+    Assignments,
+    EnvOption,
+    Episodes,
+    EpisodeSeed,
+    NoReport,
+    RunArgument,
+    Seconds,
+    Steps,
+    TeamArgument,
+    settings_from,
+)
+
+app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("teamlens"))
+        raise Exit
+
+
+@app.callback()
+def teamlens_command(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Train teams of agents in seconds, and see how they play. Start with `teamlens train kaz`."""
+
+
+@app.command()
+def train(
+    env: Annotated[str, Argument(metavar="ENV", help="An environment; see `teamlens list`.")],
+    algo: Annotated[str | None, Option(help="A learner. Each environment has a default.")] = None,
+    seconds: Seconds = None,
+    steps: Steps = None,
+    seed: Annotated[int, Option(help="The first seed.")] = 0,
+    seeds: Annotated[int, Option(help="How many seeds to train, into one folder.")] = 1,
+    assignments: Assignments = None,
+    config: Annotated[Path | None, Option(help="A TOML file of the keys that --set takes.")] = None,
+    out: Annotated[Path | None, Option(help="The run folder. Default: a new one in runs/.")] = None,
+    no_report: NoReport = False,
+) -> None:
+    """Train a team, evaluate it and write a report."""
+    run = teamlens.train(
+        env,
+        algo,
+        seconds=seconds,
+        steps=steps,
+        seed=seed,
+        seeds=seeds,
+        settings=settings_from(assignments),
+        config=config,
+        out=out,
+        report=not no_report,
+    )
+    printing.print_run(run)
+
+
+@app.command()
+def resume(
+    run: RunArgument,
+    env: EnvOption = None,
+    seconds: Seconds = None,
+    steps: Steps = None,
+    no_report: NoReport = False,
+) -> None:
+    """Finish a run's budget, or extend the run by a new one."""
+    resumed = teamlens.resume(run, env=env, seconds=seconds, steps=steps, report=not no_report)
+    printing.print_run(resumed)
+
+
+@app.command()
+def evaluate(
+    team: TeamArgument,
+    env: EnvOption = None,
+    episodes: Episodes = EPISODES,
+    seed: EpisodeSeed = 0,
+    assignments: Assignments = None,
+    log: Annotated[
+        Path | None, Option(help="Write each decision to a .parquet, .csv or .jsonl file.")
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print JSON in place of tables.")] = False,
+) -> None:
+    """Score a team on fresh episodes, beside the baselines."""
+    settings = settings_from(assignments)
+    result = teamlens.evaluate(team, env, episodes=episodes, seed=seed, settings=settings, log=log)
+    if json:
+        print(result.model_dump_json(indent=2))
+    else:
+        printing.print_evaluation(result)
+
+
+@app.command()
+def watch(
+    team: TeamArgument,
+    env: EnvOption = None,
+    gif: Annotated[Path | None, Option(help="Write a GIF in place of opening the browser.")] = None,
+    episode: Annotated[int, Option(help="Which of the evaluation's episodes to play.")] = 0,
+    seed: EpisodeSeed = 0,
+    assignments: Assignments = None,
+) -> None:
+    """Replay one episode."""
+    settings = settings_from(assignments)
+    print("Replay:", teamlens.watch(team, env, gif=gif, episode=episode, seed=seed, settings=settings))
+
+
+@app.command()
+def report(
+    run: RunArgument,
+    env: EnvOption = None,
+    episodes: Episodes = EPISODES,
+    seed: EpisodeSeed = 0,
+    out: Annotated[Path | None, Option(help="The file to write. Default: RUN/report.html.")] = None,
+) -> None:
+    """Evaluate a run and write its offline HTML report."""
+    print("Report:", teamlens.report(run, env, episodes=episodes, seed=seed, out=out))
+
+
+@app.command("list")
+def list_names(
+    name: Annotated[
+        str | None, Argument(metavar="[NAME]", help="An environment or a learner.")
+    ] = None,
+) -> None:
+    """List the environments and learners, or the settings of one."""
+    printing.print_listings(teamlens.list(name), with_settings=name is not None)

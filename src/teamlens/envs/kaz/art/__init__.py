@@ -1,0 +1,1 @@
+"""The look of `kaz`. Every picture is drawn by this code."""

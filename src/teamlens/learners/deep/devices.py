@@ -1,0 +1,38 @@
+"""Where the networks run."""
+
+import os
+from functools import cache
+from typing import Any
+
+import jax
+from jaxlib import xla_client
+
+from teamlens.core.machine import cache_folder
+
+_POOL_SIZE_VARIABLE = "PJRT_NPROC"
+
+
+@cache
+def cpu_device() -> Any:
+    """A private CPU device that computes on the calling thread alone.
+
+    On small networks XLA's thread pool gains little and makes sums depend on the number of cores.
+    Two of our own threads, one acting and one learning, gain more. JAX's default device is left as
+    the user set it up.
+    """
+    _keep_compiled_code()
+    users_pool_size = os.environ.get(_POOL_SIZE_VARIABLE)
+    os.environ[_POOL_SIZE_VARIABLE] = "1"
+    try:
+        return xla_client.make_cpu_client(asynchronous=False).local_devices()[0]
+    finally:
+        if users_pool_size is None:
+            del os.environ[_POOL_SIZE_VARIABLE]
+        else:
+            os.environ[_POOL_SIZE_VARIABLE] = users_pool_size
+
+
+def _keep_compiled_code() -> None:
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "networks"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -1,0 +1,53 @@
+"""Numbers and sentences that the terminal and the report share."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from teamlens.core.intervals import Estimate
+    from teamlens.runs.scores import Evaluation, Scores
+
+
+def number(value: float) -> str:
+    """Two decimals, or as many as it takes to show two digits of a small value."""
+    if abs(value) >= 100:
+        return f"{value:,.1f}"
+    decimals = 1 - math.floor(math.log10(abs(value))) if value else 2
+    return f"{value:.{min(max(decimals, 2), 4)}f}"
+
+
+def count(value: float) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if value >= size:
+            return f"{value / size:.{0 if value >= 100 * size else 1}f}{suffix}"
+    return f"{value:.0f}"
+
+
+def estimate_text(estimate: "Estimate") -> str:
+    if estimate.high is None:
+        return number(estimate.mean)
+    return f"{number(estimate.mean)} ± {number(estimate.high - estimate.mean)}"
+
+
+def setting_text(value: Any) -> str:
+    return "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def contenders(evaluation: "Evaluation") -> dict[str, "Scores"]:
+    return {"trained" if evaluation.seeds else evaluation.team: evaluation, **evaluation.baselines}
+
+
+def interval_note(evaluation: "Evaluation") -> str:
+    seeds = len(evaluation.seeds)
+    if seeds > 1:
+        note = (
+            f"Means of {seeds} seeds × {evaluation.episodes // seeds:,} fresh episodes; ± is the 95% "
+            "interval over seeds (for baselines, over episodes)."
+        )
+    elif evaluation.episodes > 1:
+        note = f"Means of {evaluation.episodes:,} fresh episodes; ± is the 95% interval."
+    else:
+        note = "One fresh episode."
+    if not all(each.finished for each in evaluation.seeds.values()):
+        note += " Training has not finished."
+    return note

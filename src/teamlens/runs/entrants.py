@@ -1,0 +1,127 @@
+"""Resolves what the user calls a TEAM, a run folder or a script's name, into something to play."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from teamlens.core.env import Env
+from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.policy import Policy, one_per_team
+from teamlens.core.spec import Spec
+from teamlens.envs import ENVIRONMENTS
+from teamlens.runs.checkpoint import Position
+from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder
+from teamlens.runs.recipes import EnvRecipe
+
+PolicyMaker: TypeAlias = Callable[[Env], Policy]
+
+
+@dataclass(frozen=True)
+class Trained:
+    policy: Policy
+    position: Position
+
+
+@dataclass(frozen=True)
+class RunSource:
+    folder: RunFolder
+    positions: Mapping[int, Position]
+    """By seed: how far training had come when its policy was read."""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    env: EnvRecipe
+    policies: Mapping[int | None, PolicyMaker]
+    """By training seed. A script has the single key None."""
+    run: RunSource | None = None
+
+
+def resolve_team(team: str | PathLike[str], env: str | None, env_values: Mapping[str, Any]) -> Entrant:
+    is_plain_name = isinstance(team, str) and Path(team).name == team
+    if is_plain_name and env is not None:
+        scripts = ENVIRONMENTS[env].baselines()
+        if team in scripts:
+            return Entrant(str(team), EnvRecipe.checked(env, env_values), {None: scripts[str(team)]})
+        if not Path(team).exists():
+            raise unknown("run folder or scripted policy", str(team), scripts)
+    if is_plain_name and not Path(team).exists():
+        raise TeamlensError(
+            f"There is no run folder {str(team)!r}. If you mean a scripted policy, name its "
+            "environment with --env."
+        )
+    return resolve_run(Path(team), env, env_values)
+
+
+def resolve_run(path: Path, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
+    folder, seeds = open_seeds(path)
+    own = folder.manifest.env
+    inherited = own.settings if env in (None, own.name) else {}
+    recipe = EnvRecipe.checked(env or own.name, {**inherited, **env_values})
+    _check_fit(folder.manifest.spec, recipe.declare())
+    trained = {seed: found for seed in seeds if (found := load_trained(folder, seed))}
+    if not trained:
+        raise no_checkpoint(folder)
+    policies: dict[int | None, PolicyMaker] = {
+        seed: _always(each.policy) for seed, each in trained.items()
+    }
+    positions = {seed: each.position for seed, each in trained.items()}
+    return Entrant(str(path), recipe, policies, RunSource(folder, positions))
+
+
+def open_seeds(path: Path) -> tuple[RunFolder, tuple[int, ...]]:
+    """A run and its seeds; `RUN/seed-3` stands for that seed alone."""
+    if not (path.name.startswith(SEED_PREFIX) and (path.parent / MANIFEST).exists()):
+        folder = RunFolder.open(path)
+        return folder, folder.manifest.seeds
+    folder = RunFolder.open(path.parent)
+    return folder, (known_seed(folder, path.name.removeprefix(SEED_PREFIX)),)
+
+
+def known_seed(folder: RunFolder, seed: int | str) -> int:
+    seeds = [str(each) for each in folder.manifest.seeds]
+    if str(seed) not in seeds:
+        raise TeamlensError(f"{folder.path} has no seed {seed}. Its seeds: {', '.join(seeds)}.")
+    return int(seed)
+
+
+def load_trained(folder: RunFolder, seed: int) -> Trained | None:
+    checkpoint = folder.checkpoint(seed)
+    if checkpoint is None:
+        return None
+    spec = folder.manifest.spec
+    policies = [
+        recipe.kind.frozen(spec, spec.teams[team], recipe.parsed(), checkpoint.weights[str(index)])
+        for index, (team, recipe) in enumerate(folder.manifest.learners.items())
+    ]
+    return Trained(one_per_team(spec, policies), checkpoint.position)
+
+
+def no_checkpoint(folder: RunFolder) -> TeamlensError:
+    return TeamlensError(
+        f"Training was stopped before it began. Start it with `teamlens resume {folder.path}`."
+    )
+
+
+def _always(policy: Policy) -> PolicyMaker:
+    return lambda env: policy
+
+
+def _check_fit(trained: Spec, offered: Spec) -> None:
+    if trained.names != offered.names:
+        raise TeamlensError(
+            f"The team was trained as {', '.join(trained.names)}, but this environment has "
+            f"{', '.join(offered.names)}."
+        )
+    for before, now in zip(trained.agents, offered.agents, strict=True):
+        if (before.observation_shape, before.heads) != (now.observation_shape, now.heads):
+            raise TeamlensError(
+                f"{now.name} was trained on observations of shape {before.observation_shape} and "
+                f"{before.action_space()}, but this environment has {now.observation_shape} and "
+                f"{now.action_space()}."
+            )
+    if trained.layout != offered.layout:
+        raise TeamlensError("This environment lays out its observations differently from the run's.")

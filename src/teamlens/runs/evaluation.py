@@ -1,0 +1,62 @@
+"""Evaluates a team on episodes that training never saw, beside the baselines."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from teamlens.core.env import Episodes
+from teamlens.core.errors import TeamlensError
+from teamlens.core.settings import Settings, parse_settings
+from teamlens.runs.entrants import Entrant
+from teamlens.runs.manifest import LARGEST_SEED
+from teamlens.runs.playing import play_episodes
+from teamlens.runs.scores import Evaluation, SeedScores, score
+from teamlens.runs.tally import Totals
+
+_MOST_AGENT_EPISODES = 20_000_000
+
+
+class _Request(Settings):
+    seed: int = Field(ge=0, le=LARGEST_SEED)
+    episodes: int = Field(1, ge=1)
+    episode: int = Field(0, ge=0, le=10**12)
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    evaluation: Evaluation
+    totals: Mapping[int | None, Totals]
+    """By training seed."""
+
+
+def fresh_episodes(seed: int, count: int = 1, first: int = 0) -> Episodes:
+    asked = parse_settings(_Request, {"seed": seed, "episodes": count, "episode": first}, "")
+    return Episodes(asked.seed, "test", asked.episode, asked.episode + asked.episodes)
+
+
+def evaluate_entrant(entrant: Entrant, episodes: Episodes) -> Evaluated:
+    recipe, spec = entrant.env, entrant.env.declare()
+    most = _MOST_AGENT_EPISODES // (len(spec.agents) * len(entrant.policies))
+    if episodes.stop - episodes.first > most:
+        raise TeamlensError(f"An evaluation of this team can have at most {most:,} episodes.")
+    totals = {seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()}
+    seeds, baselines = {}, {}
+    if entrant.run:
+        for seed, position in entrant.run.positions.items():
+            seeds[seed] = SeedScores(
+                **dict(score(spec, [totals[seed]])),
+                trained_steps=position.steps,
+                finished=entrant.run.folder.is_finished(position),
+            )
+        for name, make in recipe.kind.baselines().items():
+            baselines[name] = score(spec, [play_episodes(recipe, make, episodes)])
+    evaluation = Evaluation(
+        **dict(score(spec, [*totals.values()])),
+        team=entrant.name,
+        env=recipe.name,
+        seed=episodes.seed,
+        seeds=seeds,
+        baselines=baselines,
+    )
+    return Evaluated(evaluation, totals)

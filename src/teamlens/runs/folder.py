@@ -1,0 +1,197 @@
+"""A run on disk. `docs/runs.md` describes the files."""
+
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from teamlens.core.errors import TeamlensError
+from teamlens.core.files import PARTIAL_FILES, write_file
+from teamlens.runs.checkpoint import Checkpoint, Position
+from teamlens.runs.manifest import FORMAT, Manifest
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MANIFEST, REPORT, CHECKPOINT, CURVE = "run.json", "report.html", "checkpoint.safetensors", "curve.parquet"
+SEED_PREFIX = "seed-"
+
+
+class RunFolder:
+    def __init__(self, path: Path, manifest: Manifest) -> None:
+        self.path = path
+        self.manifest = manifest
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        file = path / MANIFEST
+        if not file.exists():
+            if any(path.glob(f"{SEED_PREFIX}*/{CHECKPOINT}")):
+                raise _damaged(file, "it is missing")
+            cause = f"it holds no {MANIFEST}" if path.exists() else "there is no such folder"
+            raise TeamlensError(f"{path} is not a run: {cause}.")
+        try:
+            fields = json.loads(_read(file))
+            if fields["format"] > FORMAT:
+                raise TeamlensError(
+                    f"{path} was written by a newer teamlens (format {fields['format']}; this "
+                    f"version reads up to {FORMAT}). Upgrade teamlens to open it."
+                )
+            return cls(path, Manifest.model_validate(fields))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join(map(str, fault["loc"])) or "contents"
+            raise _damaged(file, f"{place}: {fault['msg']}") from None
+        except (ValueError, KeyError, TypeError):
+            raise _damaged(file, "it is cut short or not a run's JSON") from None
+
+    @classmethod
+    @contextmanager
+    def create(cls, path: Path | None, manifest: Manifest) -> Iterator[Self]:
+        """Make a run that no other process can train while the context lasts."""
+        path = path or _fresh_path(manifest)
+        with _locked(path):
+            if (path / MANIFEST).exists() or any(path.glob(f"{SEED_PREFIX}*")):
+                raise TeamlensError(
+                    f"{path} already holds a run. Continue it with `teamlens resume {path}`, or "
+                    "choose another --out."
+                )
+            if (path / REPORT).exists():
+                raise TeamlensError(f"The run would overwrite {path / REPORT}. Choose another --out.")
+            folder = cls(path, manifest)
+            folder.save_manifest(manifest)
+            yield folder
+
+    @classmethod
+    @contextmanager
+    def reopen(cls, path: Path) -> Iterator[Self]:
+        """Open a run that no other process can train while the context lasts."""
+        cls.open(path)  # first, so that a wrong path is not left with a lock file
+        with _locked(path):
+            for leftover in path.glob(f"{SEED_PREFIX}*/{PARTIAL_FILES}"):
+                leftover.unlink()
+            yield cls.open(path)
+
+    def save_manifest(self, manifest: Manifest) -> None:
+        write_file(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
+        self.manifest = manifest
+
+    def save_seed(self, seed: int, checkpoint: Checkpoint, curve: "pl.DataFrame") -> None:
+        # The curve goes first: rows past the checkpoint are dropped on reading, and none is lost.
+        table = io.BytesIO()
+        curve.write_parquet(table)
+        write_file(self._seed_file(seed, CURVE), table.getvalue())
+        write_file(self._seed_file(seed, CHECKPOINT), checkpoint.to_bytes())
+
+    def checkpoint(self, seed: int) -> Checkpoint | None:
+        """None for a seed whose turn has not come yet."""
+        file = self._seed_file(seed, CHECKPOINT)
+        if not file.exists():
+            if self._seed_file(seed, CURVE).exists() and len(self._read_curve(seed)):
+                raise _damaged(file, "it is missing")
+            return None
+        try:
+            checkpoint = Checkpoint.from_bytes(_read(file))
+        except ValueError as error:
+            raise _damaged(file, str(error)) from None
+        if checkpoint.fingerprint != self.manifest.fingerprint(seed):
+            raise _damaged(file, f"it was trained with other settings than {MANIFEST} gives")
+        return checkpoint
+
+    def curve(self, seed: int, position: Position) -> "pl.DataFrame":
+        curve = self._read_curve(seed)
+        return curve.filter(curve["steps"] <= position.steps)
+
+    def curves(self, positions: Mapping[int, Position] | None = None) -> "pl.DataFrame":
+        """The curves of the seeds in `positions`, or of all that have begun, with a `seed` column."""
+        import polars as pl
+
+        if positions is None:
+            saved = {seed: self.checkpoint(seed) for seed in self.manifest.seeds}
+            positions = {seed: each.position for seed, each in saved.items() if each}
+        tables = (
+            self.curve(seed, position).select(pl.lit(seed, pl.Int64).alias("seed"), pl.all())
+            for seed, position in positions.items()
+        )
+        return pl.concat(tables, how="diagonal")
+
+    def is_finished(self, position: Position) -> bool:
+        budgets = self.manifest.budgets
+        return position.budget == len(budgets) - 1 and budgets[-1].share_spent(*position.spent) == 1
+
+    def _read_curve(self, seed: int) -> "pl.DataFrame":
+        import polars as pl
+
+        file = self._seed_file(seed, CURVE)
+        try:
+            return pl.read_parquet(io.BytesIO(_read(file)))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+            raise _damaged(file, "it is cut short or not a Parquet file") from None
+
+    def _seed_file(self, seed: int, name: str) -> Path:
+        return self.path / f"{SEED_PREFIX}{seed}" / name
+
+
+def _read(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        raise _damaged(file, "it is missing") from None
+    except OSError as error:
+        raise TeamlensError(f"Cannot read {file}: {error.strerror}.") from None
+
+
+def _damaged(file: Path, cause: str) -> TeamlensError:
+    return TeamlensError(
+        f"{file} is damaged: {cause}. Nothing was changed; restore it from a copy, or train again."
+    )
+
+
+@contextmanager
+def _writing_in(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise TeamlensError(f"Cannot write in {path}: {error.strerror}.") from None
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    # The operating system holds the lock, so a killed process leaves none behind.
+    lock = FileLock(path / ".lock", timeout=0)
+    with _writing_in(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise TeamlensError(
+                f"Another process is training {path}. Wait for it or stop it; evaluating and "
+                "watching the run meanwhile is fine."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _fresh_path(manifest: Manifest) -> Path:
+    stem = f"{manifest.env.name}-{datetime.now():%Y%m%d-%H%M%S}"
+    paths = (Path("runs", f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    return next(path for path in paths if _claim(path))
+
+
+def _claim(path: Path) -> bool:
+    with _writing_in(path.parent):
+        path.parent.mkdir(exist_ok=True)
+        try:
+            path.mkdir()
+        except FileExistsError:
+            return False
+    return True

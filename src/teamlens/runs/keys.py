@@ -1,0 +1,53 @@
+"""Dotted setting keys such as `env.spawn_delay`, from a TOML file and from the caller."""
+
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from teamlens.core.errors import TeamlensError, unknown
+
+Sections = dict[str, dict[str, Any]]
+
+
+def gather_keys(
+    settings: Mapping[str, Any] | None, sections: Collection[str], config: Path | None = None
+) -> Sections:
+    """Sort values by section, such as `env`. `settings` win over the `config` file."""
+    gathered: Sections = {section: {} for section in sections}
+    for source in (_read_toml(config) if config else {}, settings or {}):
+        given: dict[str, Any] = {}
+        for key, value in _dotted(source):
+            if given.setdefault(key, value) != value:
+                raise TeamlensError(f"{key} is given twice, as {given[key]} and as {value}.")
+            section, dot, name = key.partition(".")
+            if not dot:
+                full_keys = " or ".join(f"{section}.{key}" for section in sections)
+                raise TeamlensError(f"The setting {key!r} needs a section: write {full_keys}.")
+            if section not in gathered:
+                raise unknown("settings section", section, sections)
+            gathered[section][name] = value
+    return gathered
+
+
+def plain_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
+
+
+def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _dotted(value, f"{prefix}{plain_key(name)}.")
+        else:
+            yield prefix + plain_key(name), value
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise TeamlensError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise TeamlensError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise TeamlensError(f"{path} is not valid TOML: {error}.") from None

@@ -1,0 +1,66 @@
+"""Plays a fixed range of episodes to their ends, on every core."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from teamlens.core.batch import NO_EPISODE, Decision
+from teamlens.core.env import Env, Episodes
+from teamlens.core.machine import usable_cores
+from teamlens.core.policy import Controller, Policy
+from teamlens.core.spec import Spec
+from teamlens.runs.recipes import EnvRecipe
+from teamlens.runs.tally import Tally, Totals, join_totals
+
+# Enough work per step that threads seldom wait for the GIL, and little enough to stay in cache.
+_OBSERVED_NUMBERS_PER_STEP = 2**20
+_LEAST_EPISODES_PER_THREAD = 64
+
+
+def play_episodes(
+    recipe: EnvRecipe,
+    make_policy: Callable[[Env], Policy],
+    episodes: Episodes,
+    lanes: int | None = None,
+) -> Totals:
+    """Totals in episode order. They do not depend on `lanes` or on the number of cores."""
+    count = episodes.stop - episodes.first
+    threads = max(1, min(usable_cores(), count // _LEAST_EPISODES_PER_THREAD))
+    edges = np.linspace(episodes.first, episodes.stop, threads + 1).astype(int).tolist()
+    lanes = lanes or efficient_lanes(recipe.declare())
+    abandoned = threading.Event()
+
+    def play_share(first: int, stop: int) -> Totals:
+        env = recipe.build(min(lanes, stop - first))
+        tally = Tally(env.spec, env.lanes)
+        for decision in decisions(env, make_policy(env), replace(episodes, first=first, stop=stop)):
+            env.step(decision.actions)
+            tally.add(env.batch)
+            if abandoned.is_set():
+                break
+        return tally.take_finished()
+
+    with ThreadPoolExecutor(threads, "teamlens-play") as pool:
+        try:
+            shares = [pool.submit(play_share, *share) for share in pairwise(edges)]
+            totals = join_totals([share.result() for share in shares])
+        finally:
+            abandoned.set()
+    return totals.select(np.argsort(totals.episode))
+
+
+def decisions(env: Env, policy: Policy, episodes: Episodes) -> Iterator[Decision]:
+    """Yield the policy's next decision until every episode has ended. The caller steps `env`."""
+    controller = Controller(policy, env.spec, env.lanes)
+    env.reset(episodes)
+    while env.batch.episode.max() != NO_EPISODE:
+        yield controller.decide(env.batch)
+
+
+def efficient_lanes(spec: Spec) -> int:
+    per_lane = len(spec.agents) * spec.observation_size
+    return min(4096, max(1, _OBSERVED_NUMBERS_PER_STEP // per_lane))

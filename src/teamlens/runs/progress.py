@@ -1,0 +1,21 @@
+"""What a run tells its caller while it trains."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+
+@dataclass(frozen=True)
+class Progress:
+    run: Path
+    seed: int
+    share: float
+    """Of this seed's budget, from 0 to 1."""
+    steps: int
+    seconds: float
+    returns: Mapping[str, float]
+    """Each team's mean return in recent training episodes; empty until some have ended."""
+
+
+Listener: TypeAlias = Callable[[Progress], None]

@@ -1,0 +1,75 @@
+"""One seed of a run while it trains: the one loop of act, step and learn, and its state."""
+
+import math
+
+from teamlens.core.arrays import Tree, copy_tree, fill_tree
+from teamlens.core.env import Episodes
+from teamlens.core.policy import Controller, one_per_team
+from teamlens.runs.checkpoint import Checkpoint, Position
+from teamlens.runs.curve import Curve
+from teamlens.runs.manifest import Manifest
+from teamlens.runs.tally import Tally, Totals
+
+
+class Replica:
+    def __init__(self, manifest: Manifest, seed: int) -> None:
+        spec, lanes = manifest.spec, manifest.lanes
+        self.curve = Curve(spec, lanes)
+        self._fingerprint = manifest.fingerprint(seed)
+        self._env = manifest.env.build(lanes)
+        self._env.reset(Episodes(seed, "train"))
+        self._learners = {
+            team: recipe.kind(spec, spec.teams[team], recipe.parsed(), lanes, seed)
+            for team, recipe in manifest.learners.items()
+        }
+        self._controller = Controller(one_per_team(spec, [*self._learners.values()]), spec, lanes)
+        self._tally = Tally(spec, lanes)
+        self._period = math.lcm(*(learner.period for learner in self._learners.values()))
+        self.steps_per_round = self._period * lanes
+
+    def play_round(self, remaining: float) -> Totals:
+        """Train up to the next point at which everything can be saved."""
+        env, learners = self._env, self._learners.values()
+        for _ in range(self._period):
+            decision = self._controller.decide(env.batch)
+            env.step(decision.actions)
+            for learner in learners:
+                learner.learn(env.batch, decision, remaining)
+            self._tally.add(env.batch)
+        return self._tally.take_finished()
+
+    def figures(self) -> dict[str, float]:
+        return {
+            f"learner/{team}/{name}": value
+            for team, learner in self._learners.items()
+            for name, value in learner.figures().items()
+        }
+
+    def checkpoint(self, position: Position) -> Checkpoint:
+        # Teams go by index, since their names are users' text.
+        learners = {str(index): learner for index, learner in enumerate(self._learners.values())}
+        state = {
+            "env": self._env.snapshot(),
+            "learners": {index: learner.snapshot() for index, learner in learners.items()},
+            **copy_tree(self._loop_arrays()),
+        }
+        weights = {index: learner.weights() for index, learner in learners.items()}
+        return Checkpoint(self._fingerprint, position, weights, state)
+
+    def restore(self, checkpoint: Checkpoint) -> None:
+        state = checkpoint.state
+        self._env.restore(state["env"])
+        for index, learner in enumerate(self._learners.values()):
+            learner.restore(checkpoint.weights[str(index)], state["learners"][str(index)])
+        fill_tree(self._loop_arrays(), state)
+
+    def close(self) -> None:
+        for learner in self._learners.values():
+            learner.close()
+
+    def _loop_arrays(self) -> Tree:
+        return {
+            "memory": self._controller.memory,
+            "episodes": self._tally.running(),
+            "curve": self.curve.unfinished_row(),
+        }

@@ -1,0 +1,64 @@
+"""The results of an evaluation."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from teamlens.core.arrays import Array
+from teamlens.core.intervals import Estimate, estimate_mean
+from teamlens.core.plain import PlainData
+from teamlens.core.spec import Spec
+from teamlens.runs.tally import Totals, join_totals
+
+
+class Scores(PlainData):
+    episodes: int
+    steps: int
+    teams: dict[str, Estimate]
+    """Return per episode, summed over the team's agents."""
+    agents: dict[str, Estimate]
+    outcomes: dict[str, float]
+    """The share of episodes that ended each way."""
+    events: dict[str, dict[str, float]]
+    """By agent: the mean count per episode."""
+    intervals_over: Literal["episodes", "seeds"]
+
+
+class SeedScores(Scores):
+    trained_steps: int
+    finished: bool
+    """Whether the seed has spent its whole budget."""
+
+
+class Evaluation(Scores):
+    team: str
+    env: str
+    seed: int
+    """Chooses the episodes, which are the same for every training seed and baseline."""
+    seeds: dict[int, SeedScores] = {}
+    baselines: dict[str, Scores] = {}
+
+
+def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:
+    """With several seeds, intervals are over their means: more episodes cannot narrow the
+    difference between one training run and the next."""
+    pooled = join_totals(by_seed)
+
+    def estimate(per_episode: Array) -> Estimate:
+        per_seed = per_episode.reshape(len(by_seed), -1).mean(axis=1)
+        return estimate_mean(per_seed if len(by_seed) > 1 else per_episode)
+
+    shares = np.bincount(pooled.outcome, minlength=len(spec.outcomes)) / len(pooled.outcome)
+    return Scores(
+        episodes=len(pooled.episode),
+        steps=int(pooled.steps.sum()),
+        teams={team: estimate(returns) for team, returns in pooled.team_returns(spec).items()},
+        agents={name: estimate(pooled.returns[:, seat]) for seat, name in enumerate(spec.names)},
+        outcomes=dict(zip(spec.outcomes, shares.tolist(), strict=True)),
+        events={
+            name: dict(zip(spec.events, counts, strict=True))
+            for name, counts in zip(spec.names, pooled.events.mean(axis=0).tolist(), strict=True)
+        },
+        intervals_over="seeds" if len(by_seed) > 1 else "episodes",
+    )
