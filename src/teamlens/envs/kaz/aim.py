@@ -7,9 +7,9 @@ from teamlens.core.arrays import Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.kernels import Record, inlined, kernel
 from teamlens.core.policy import Policy, commit_action
+from teamlens.envs.kaz.weapons import ARROW_SPEED
 from teamlens.envs.kaz.world import (
     ATTACK,
-    TURN_DEGREES,
     TURN_LEFT,
     TURN_RIGHT,
     WAIT,
@@ -19,15 +19,17 @@ from teamlens.envs.kaz.world import (
     centre_of,
     world_in,
 )
+from teamlens.envs.kaz.zombies import ZOMBIE_SPEED
 
 if TYPE_CHECKING:
     from teamlens.envs.kaz.env import Kaz
 
-_CLOSE_ENOUGH = math.radians(TURN_DEGREES / 2)
+# A little over half a turn, so that a staggering zombie does not keep the archer turning.
+_CLOSE_ENOUGH = math.radians(8)
 
 
 class Aim(Policy):
-    """Each archer turns to one of the oldest zombies and shoots; knights swing where they stand."""
+    """Each archer shoots at where one of the oldest zombies will be. Knights swing on the spot."""
 
     def __init__(self, env: "Kaz") -> None:
         self._worlds = env.worlds
@@ -56,6 +58,7 @@ def _aim(worlds: World, archers: int, seats: Mask, decision: Decision) -> None:
 def _engage(archer: Record, zombie: Record) -> int:
     x, y = centre_of(archer)
     dx, dy = zombie.x + ZOMBIE_WIDTH // 2 - x, zombie.y + ZOMBIE_HEIGHT // 2 - y
+    dy += math.hypot(dx, dy) / ARROW_SPEED * ZOMBIE_SPEED
     ahead = archer.heading_x * dx + archer.heading_y * dy
     rightwards = archer.heading_x * dy - archer.heading_y * dx
     bearing = math.atan2(rightwards, ahead)

@@ -7,9 +7,25 @@ from typing import Any
 import jax
 from jaxlib import xla_client
 
+from teamlens.core.errors import TeamlensError
 from teamlens.core.machine import cache_folder
 
 _POOL_SIZE_VARIABLE = "PJRT_NPROC"
+
+
+def training_device(kind: str) -> Any:
+    if kind == "cpu":
+        return cpu_device()
+    _keep_compiled_code()
+    # JAX would otherwise claim three quarters of the card for a network of a few kilobytes.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    try:
+        return jax.devices("gpu")[0]
+    except RuntimeError:
+        raise TeamlensError(
+            "algo.device is gpu, but JAX finds none. Install JAX for your card (for NVIDIA, "
+            '`pip install "jax[cuda13]"`), or train with algo.device=cpu.'
+        ) from None
 
 
 @cache

@@ -11,6 +11,7 @@ import numpy as np
 
 from teamlens.core.arrays import Mask, Tree, copy_tree, fill_tree
 from teamlens.core.batch import Batch, Decision
+from teamlens.core.errors import TeamlensError
 from teamlens.core.learner import Learner
 from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
@@ -22,7 +23,7 @@ from teamlens.core.transitions import (
     empty_transitions,
     open_decisions,
 )
-from teamlens.learners.deep.devices import cpu_device
+from teamlens.learners.deep.devices import training_device
 from teamlens.learners.ppo.policy import Actor, FrozenPolicy
 from teamlens.learners.ppo.rollout import empty_choices, record_choices
 from teamlens.learners.ppo.settings import PpoSettings
@@ -30,6 +31,7 @@ from teamlens.learners.ppo.trainer import Progress, Timeout, Trainer, Window
 from teamlens.learners.ppo.update import FIGURES
 
 _DEFAULT_SEATS = 1024
+_MOST_BYTES = 8e9
 
 
 class Ppo(Learner):
@@ -45,7 +47,7 @@ class Ppo(Learner):
         self._edges = np.array(spec.head_edges)
         self._actor = Actor(spec, agents, settings)
         key = int(root_key(seed, f"ppo/{spec.agents[agents[0]].team}"))
-        self._trainer = Trainer(self._actor, settings, key, cpu_device())
+        self._trainer = Trainer(self._actor, settings, key, training_device(settings.device))
         shape = (1 + settings.horizon, lanes, len(agents))
         self._window, self._spare_window = (
             Window(
@@ -61,7 +63,15 @@ class Ppo(Learner):
 
     @classmethod
     def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: PpoSettings) -> int:
-        return settings.lanes or max(8, _DEFAULT_SEATS // len(agents))
+        training_device(settings.device)
+        lanes = settings.lanes or max(8, _DEFAULT_SEATS // len(agents))
+        needed = _bytes_needed(spec, Actor(spec, agents, settings), settings, lanes)
+        if needed > _MOST_BYTES:
+            raise TeamlensError(
+                f"These settings need about {needed / 1e9:,.0f} GB, and the limit is "
+                f"{_MOST_BYTES / 1e9:.0f}. Lower algo.lanes, algo.horizon or algo.width."
+            )
+        return lanes
 
     @classmethod
     def frozen(
@@ -137,3 +147,13 @@ class Ppo(Learner):
             "open_slot": transitions.open_slot,
             **{name: column[0] for name, column in choices._asdict().items()},
         }
+
+
+def _bytes_needed(spec: Spec, actor: Actor, settings: PpoSettings, lanes: int) -> float:
+    """A rough count: each term is a size times the copies of it that exist at once."""
+    seats = lanes * len(actor.agents)
+    decisions = (1 + settings.horizon) * seats
+    observations = 6 * seats * spec.observation_size
+    windows = 2 * decisions * (actor.encoder.size + 16)
+    activations = 3 * decisions / settings.minibatches * settings.width * settings.depth
+    return 4 * (observations + windows + activations + 20 * actor.model.network.size)

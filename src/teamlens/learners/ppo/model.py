@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from typing import Self
 
@@ -38,7 +37,6 @@ class ActorCritic:
         return jnp.concatenate(heads, axis=-1), outputs[..., -1]
 
 
-@partial(jax.jit, static_argnums=0)
 def predict(
     model: ActorCritic, parameters: Parameters, features: jax.Array, legal: jax.Array
 ) -> jax.Array:

@@ -1,7 +1,7 @@
 """Acting with an actor-critic."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 import jax
 import numpy as np
@@ -28,13 +28,19 @@ class Actor:
         self.encoder = Encoder(spec, agents, settings.entities)
         self.model = ActorCritic.design(spec, agents, settings, self.encoder.size)
         self._edges = np.array(spec.head_edges)
-        self._predict = jax.jit(partial(predict, self.model))
+        self._predict = _compiled_predict(self.model)
 
     def predict(self, parameters: Parameters, features: Array, legal: Mask) -> Array:
         return np.asarray(self._predict(parameters, features, legal))
 
     def draw(self, predictions: Array, batch: Batch, seats: Mask, decision: Decision) -> None:
         _draw_actions(predictions, batch, seats, self.agents, self._edges, decision)
+
+
+@cache
+def _compiled_predict(model: ActorCritic) -> Callable[..., jax.Array]:
+    # Bound here, since hashing the model as a static argument would cost time on every call.
+    return jax.jit(partial(predict, model))
 
 
 class FrozenPolicy(Policy):

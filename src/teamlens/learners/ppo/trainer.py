@@ -93,7 +93,7 @@ class Trainer:
         weights = Coefficients(
             lr=settings.lr * remaining,
             clip=settings.clip,
-            entropy=settings.entropy * (remaining if __import__("teamlens.learners.deep.encoder", fromlist=["x"]).OPT.get("anneal") else 1.0),
+            entropy=settings.entropy,
             value_weight=settings.value_weight,
             max_grad_norm=settings.max_grad_norm,
         )

@@ -1,0 +1,36 @@
+"""Training speed and return on a GPU, beside the same machine's CPU."""
+
+import tempfile
+from collections.abc import Iterator
+
+import jax
+
+import teamlens
+from benchmarks.results import Result
+
+_SECONDS = 20
+_NETWORKS = {"64×2": {}, "512×3": {"algo.width": 512, "algo.depth": 3, "algo.lr": 3e-4}}
+
+
+def run() -> Iterator[Result]:
+    if jax.default_backend() != "gpu":
+        yield Result("GPU training", "no GPU here")
+        return
+    for network, settings in _NETWORKS.items():
+        for device, label in (("cpu", "CPU"), ("gpu", jax.devices()[0].device_kind)):
+            updates = []
+            with tempfile.TemporaryDirectory() as folder:
+                run = teamlens.train(
+                    "kaz",
+                    seconds=_SECONDS,
+                    settings={**settings, "algo.device": device},
+                    out=folder,
+                    report=False,
+                    progress=updates.append,
+                )
+                score = teamlens.evaluate(run).teams["defenders"].mean
+            rate = updates[-1].steps / updates[-1].seconds
+            yield Result(
+                f"{network} network on {label}, {_SECONDS} s",
+                f"{rate:,.0f} steps/s, return {score:.1f}",
+            )
