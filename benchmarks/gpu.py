@@ -1,21 +1,19 @@
 """Training speed and return on a GPU, beside the same machine's CPU."""
 
 import tempfile
-from collections.abc import Iterator
 
 import jax
 
 import teamlens
-from benchmarks.results import Result
+from benchmarks.results import NotHereError, Result
 
 _SECONDS = 20
 _NETWORKS = {"64×2": {}, "512×3": {"algo.width": 512, "algo.depth": 3, "algo.lr": 3e-4}}
 
 
-def run() -> Iterator[Result]:
+def run():
     if jax.default_backend() != "gpu":
-        yield Result("GPU training", "no GPU here")
-        return
+        raise NotHereError("JAX finds no GPU.")
     for network, settings in _NETWORKS.items():
         for device, label in (("cpu", "CPU"), ("gpu", jax.devices()[0].device_kind)):
             updates = []

@@ -5,6 +5,8 @@ import os
 import numpy as np
 
 import teamlens
+from benchmarks.processes import on_every_core
+from teamlens.core.intervals import estimate_mean
 from teamlens.core.kernels import kernel
 from teamlens.core.streams import branch, root_key, uniform, world_key
 
@@ -12,6 +14,17 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 
 # Ours are float32; this is one rounding step at 1.
 TOLERANCE = 1.2e-7
+
+VARIANTS = (
+    {},
+    {"spawn_delay": 6},
+    {"spawn_delay": 3, "max_zombies": 4, "max_arrows": 2},
+    {"line_death": True},
+    {"killable_archers": False, "killable_knights": False, "spawn_delay": 1, "max_zombies": 60},
+    {"num_archers": 11, "num_knights": 12, "spawn_delay": 2, "max_zombies": 40, "max_cycles": 100},
+    {"num_archers": 0, "obs_method": "vector-masked"},
+    {"num_knights": 0, "max_arrows": 0},
+)
 
 
 def original_game(**settings):
@@ -24,7 +37,7 @@ def play_original(team, seed, **settings):
     """The team's return in one episode, as PettingZoo pays it."""
     game = original_game(**settings)
     observations, _ = game.reset(seed=seed)
-    team.reset()
+    team.reset(seed)
     total = 0.0
     while game.agents:
         actions = team.act({agent: observations[agent] for agent in game.agents})
@@ -33,11 +46,20 @@ def play_original(team, seed, **settings):
     return total
 
 
+def _play_run(run, seed, settings):
+    return play_original(teamlens.load(run), seed, **settings)
+
+
+def score_in_original(run, episodes, **settings):
+    jobs = [(run, seed, settings) for seed in range(episodes)]
+    return estimate_mean(on_every_core(_play_run, jobs))
+
+
 class RandomTeam:
     def __init__(self, seed, weights=None):
         self._generator, self._weights = np.random.default_rng(seed), weights
 
-    def reset(self):
+    def reset(self, seed=None):
         pass
 
     def act(self, observations):

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from teamlens.api.catalog import list_names as list  # noqa: F401
+    from teamlens.api.catalog import list_names as list
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.showing import report, watch
     from teamlens.api.training import Run, resume, train

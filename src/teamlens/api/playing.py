@@ -38,15 +38,16 @@ def evaluate(
     """
     chosen = fresh_episodes(seed, episodes)
     entrant = resolve_team(team, env, gather_keys(settings, ["env"])["env"])
+    evaluation = evaluate_entrant(entrant, chosen).evaluation
     if log is not None:
         from teamlens.runs.log_file import write_log
 
         write_log(entrant, chosen, Path(log))
-    return evaluate_entrant(entrant, chosen).evaluation
+    return evaluation
 
 
 def load(run: str | PathLike[str], *, seed: int | None = None) -> Team:
-    """A run's trained team, which needs no environment. `seed` picks one; the default is the first."""
+    """A trained team, which needs no environment. `seed` picks one, by default the first."""
     folder, seeds = open_seeds(Path(run))
     chosen = seeds[0] if seed is None else known_seed(folder, seed)
     trained = load_trained(folder, chosen)

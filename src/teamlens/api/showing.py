@@ -43,7 +43,7 @@ def watch(
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
 ) -> Path:
-    """Replay one of `evaluate`'s episodes in the browser, or write it to `gif`. Returns the file."""
+    """Replay an evaluation episode in the browser, or write it to `gif`. Returns the file."""
     from teamlens.reports.gif import replay_gif
     from teamlens.reports.pages import replay_page
     from teamlens.runs.replays import record_replay
@@ -75,7 +75,9 @@ def evaluate_and_report(entrant: Entrant, episodes: int, seed: int, page: Path) 
         for key, totals in evaluated.totals.items()
         for total, number in zip(totals.returns.sum(axis=1), totals.episode, strict=True)
     ]
-    _, key, number = played[np.argsort([total for total, *_ in played], stable=True)[len(played) // 2]]
+    _, key, number = played[
+        np.argsort([total for total, *_ in played], stable=True)[len(played) // 2]
+    ]
     replay = record_replay(entrant.env, entrant.policies[key], fresh_episodes(seed, first=number))
     write_file(page, report_page(entrant, evaluated.evaluation, replay, key).encode())
     return evaluated.evaluation

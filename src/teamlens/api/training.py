@@ -88,7 +88,9 @@ def resume(
     budget = parse_budget(seconds, steps)
     with RunFolder.reopen(Path(run)) as folder:
         if env not in (None, own := folder.manifest.env.name):
-            raise TeamlensError(f"{folder.path} was trained on {own!r} and cannot go on with {env!r}.")
+            raise TeamlensError(
+                f"{folder.path} was trained on {own!r} and cannot go on with {env!r}."
+            )
         prepare_resume(folder, budget)
         return _complete(folder, report, progress)
 
@@ -97,7 +99,9 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
     seeds = folder.manifest.seeds
     with ProgressBar(seeds, shown=progress is True) as bar:
         try:
-            bar.say(f"Training in {folder.path} (a first run compiles its code, which takes a while)")
+            bar.say(
+                f"Training in {folder.path} (a first run compiles its code, which takes a while)"
+            )
             for seed in seeds:
                 if not train_seed(folder, seed, progress if callable(progress) else bar.update):
                     bar.say(f"Seed {seed} has spent its budget. --steps or --seconds extend it.")

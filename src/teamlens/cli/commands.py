@@ -115,7 +115,9 @@ def watch(
 ) -> None:
     """Replay one episode."""
     settings = settings_from(assignments)
-    print("Replay:", teamlens.watch(team, env, gif=gif, episode=episode, seed=seed, settings=settings))
+    print(
+        "Replay:", teamlens.watch(team, env, gif=gif, episode=episode, seed=seed, settings=settings)
+    )
 
 
 @app.command()

@@ -27,9 +27,18 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     columns = contenders(evaluation)
     every = columns.values()
     rows = [
-        *([f"team {team}", *(estimate_text(each.teams[team]) for each in every)] for team in evaluation.teams),
-        *([f"  {agent}", *(estimate_text(each.agents[agent]) for each in every)] for agent in evaluation.agents),
-        *([name, *(f"{each.outcomes[name]:.1%}" for each in every)] for name in evaluation.outcomes),
+        *(
+            [f"team {team}", *(estimate_text(each.teams[team]) for each in every)]
+            for team in evaluation.teams
+        ),
+        *(
+            [f"  {agent}", *(estimate_text(each.agents[agent]) for each in every)]
+            for agent in evaluation.agents
+        ),
+        *(
+            [name, *(f"{each.outcomes[name]:.1%}" for each in every)]
+            for name in evaluation.outcomes
+        ),
         ["steps per episode", *(number(each.steps / each.episodes) for each in every)],
     ]
     print(f"Return per episode of {evaluation.env}. {interval_note(evaluation)}")
@@ -44,14 +53,17 @@ def print_evaluation(evaluation: "Evaluation") -> None:
 
 def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:
     if not with_settings:
-        _print_table(["name", "kind", ""], ([each.name, each.kind, each.summary] for each in listings))
+        _print_table(
+            ["name", "kind", ""], ([each.name, each.kind, each.summary] for each in listings)
+        )
         print("`teamlens list NAME` shows the settings of one.")
         return
     for listing in listings:
         print(f"{listing.name}: {listing.summary}")
         if listing.kind == "environment":
             print(f"Scripted policies: {', '.join(listing.scripts)}.")
-            print(f"Trains by default with {listing.default_learner} for {listing.default_steps:,} steps.")
+            budget = f"{listing.default_steps:,} steps"
+            print(f"Trains by default with {listing.default_learner} for {budget}.")
         rows = (
             [each.key, setting_text(each.default), each.allowed, each.description]
             for each in listing.settings

@@ -26,7 +26,9 @@ class Sketch:
         self.oval(centre, radius, radius, colour)
 
     def box(self, corner: Point, opposite: Point, colour: Colour, rounding: float = 0) -> None:
-        self._draw.rounded_rectangle(self._placed([corner, opposite]), rounding * self._detail, colour)
+        self._draw.rounded_rectangle(
+            self._placed([corner, opposite]), rounding * self._detail, colour
+        )
 
     def polygon(self, points: Sequence[Point], colour: Colour) -> None:
         self._draw.polygon(self._placed(points), colour)
@@ -36,7 +38,9 @@ class Sketch:
         for end in (points[0], points[-1]):
             self.disc(end, width / 2, colour)
 
-    def arc(self, centre: Point, radius: float, degrees: Point, width: float, colour: Colour) -> None:
+    def arc(
+        self, centre: Point, radius: float, degrees: Point, width: float, colour: Colour
+    ) -> None:
         """`degrees` run clockwise from three o'clock."""
         box = self._around(centre, radius, radius)
         self._draw.arc(box, *degrees, colour, round(width * self._detail))

@@ -48,7 +48,7 @@ class Agent(PlainData):
 
 
 class Spec(PlainData):
-    """Agents may differ in observation size and in the choices per head; batches pad to the most."""
+    """Agents may differ in observation size and in choices per head. Batches pad to the most."""
 
     agents: tuple[Agent, ...]
     time_limit: int

@@ -93,7 +93,7 @@ def _first_illegal_seat(batch: Batch, actions: Array, edges: Array) -> int:
                 if batch.acting[lane, agent]:
                     index = start + actions[lane, agent, head]
                     if not (start <= index < stop and batch.legal[lane, agent, index]):
-                        return lane * agents + agent
+                        return int(lane * agents + agent)
     return _ALL_LEGAL
 
 

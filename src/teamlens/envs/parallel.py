@@ -99,7 +99,9 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         else:
             if entry.tolist() == [action] if type(action) is int else (entry == action).all():
                 return
-        raise TeamlensError(f"{agent} needs an action in {self.action_spaces[agent]}, not {action!r}.")
+        raise TeamlensError(
+            f"{agent} needs an action in {self.action_spaces[agent]}, not {action!r}."
+        )
 
     def _names(self, mask: Mask) -> list[str]:
         return [agent for agent, wanted in zip(self._seats, mask.tolist(), strict=True) if wanted]

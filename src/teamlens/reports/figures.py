@@ -33,7 +33,12 @@ def agent_curves(curves: pl.DataFrame, colours: Mapping[str, str]) -> Figure:
     lines = []
     for index, curve in enumerate(curves.partition_by("seed")):
         for agent, colour in colours.items():
-            line = _line(agent, curve["steps"].to_list(), _values(curve[f"agent/{agent}"]), {"color": colour, "width": 1.6})
+            line = _line(
+                agent,
+                curve["steps"].to_list(),
+                _values(curve[f"agent/{agent}"]),
+                {"color": colour, "width": 1.6},
+            )
             lines.append({**line, "legendgroup": agent, "showlegend": index == 0})
     return _figure(lines, "environment steps", "own return per episode")
 
@@ -69,7 +74,9 @@ def _margin(estimate: Estimate) -> float:
 def _seed_lines(curves: pl.DataFrame, column: str) -> Iterator[Figure]:
     for index, curve in enumerate(curves.partition_by("seed")):
         style = {"color": PALETTE[index % len(PALETTE)], "width": 2}
-        yield _line(f"seed {curve['seed'][0]}", curve["steps"].to_list(), _values(curve[column]), style)
+        yield _line(
+            f"seed {curve['seed'][0]}", curve["steps"].to_list(), _values(curve[column]), style
+        )
 
 
 def _values(column: pl.Series) -> list[float]:

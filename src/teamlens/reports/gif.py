@@ -54,7 +54,9 @@ class _Frames:
 
     def common_palette(self) -> Image.Image:
         count = len(self._replay.frames)
-        samples = [self.picture(step) for step in range(count - 1, -1, -(count // _PALETTE_SAMPLES + 1))]
+        samples = [
+            self.picture(step) for step in range(count - 1, -1, -(count // _PALETTE_SAMPLES + 1))
+        ]
         sheet = Image.new("RGB", (_WIDTH, sum(sample.height for sample in samples)))
         for index, sample in enumerate(samples):
             sheet.paste(sample, (0, index * sample.height))
@@ -68,9 +70,14 @@ class _Frames:
         replay, returns = self._replay, self._replay.returns[step]
         if len(replay.spec.agents) <= _MOST_AGENTS_LISTED:
             colours = replay.artwork.agent_colours
-            entries = [(name, total, colours[name]) for name, total in zip(replay.spec.names, returns, strict=True)]
+            entries = [
+                (name, total, colours[name])
+                for name, total in zip(replay.spec.names, returns, strict=True)
+            ]
         else:
-            entries = [(team, returns[seats].sum(), _TEXT) for team, seats in replay.spec.teams.items()]
+            entries = [
+                (team, returns[seats].sum(), _TEXT) for team, seats in replay.spec.teams.items()
+            ]
         for index, (name, total, colour) in enumerate(entries):
             x = 12 + 108 * index
             draw.ellipse((x, y - 4, x + 8, y + 4), colour)

@@ -34,8 +34,12 @@ def report_page(
         replay=replay and _replay_data(replay),
         replay_seed=replay_seed,
         has_curves=len(curves) > 0,
-        team_curves={team: figures.team_curve(curves, evaluation, team) for team in evaluation.teams},
-        agent_curves=figures.agent_curves(curves, replay.artwork.agent_colours if replay else palette),
+        team_curves={
+            team: figures.team_curve(curves, evaluation, team) for team in evaluation.teams
+        },
+        agent_curves=figures.agent_curves(
+            curves, replay.artwork.agent_colours if replay else palette
+        ),
         agent_bars=figures.agent_bars(evaluation),
         learner_curves={
             column.removeprefix("learner/"): figures.learner_curve(curves, column)
@@ -78,7 +82,9 @@ def _replay_data(replay: Replay) -> dict[str, Any]:
         "size": artwork.backdrop.size,
         "backdrop": _data_uri(artwork.backdrop),
         "sprites": [_data_uri(image) for image in artwork.sprites.values()],
-        "agents": [{"name": name, "colour": artwork.agent_colours[name]} for name in replay.spec.names],
+        "agents": [
+            {"name": name, "colour": artwork.agent_colours[name]} for name in replay.spec.names
+        ],
         "returns": replay.returns.round(2).tolist(),
         "frames": [
             [

@@ -30,7 +30,9 @@ def estimate_text(estimate: "Estimate") -> str:
 
 
 def setting_text(value: Any) -> str:
-    return "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return (
+        "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    )
 
 
 def contenders(evaluation: "Evaluation") -> dict[str, "Scores"]:
@@ -41,8 +43,8 @@ def interval_note(evaluation: "Evaluation") -> str:
     seeds = len(evaluation.seeds)
     if seeds > 1:
         note = (
-            f"Means of {seeds} seeds × {evaluation.episodes // seeds:,} fresh episodes; ± is the 95% "
-            "interval over seeds (for baselines, over episodes)."
+            f"Means of {seeds} seeds × {evaluation.episodes // seeds:,} fresh episodes; "
+            "± is the 95% interval over seeds (for baselines, over episodes)."
         )
     elif evaluation.episodes > 1:
         note = f"Means of {evaluation.episodes:,} fresh episodes; ± is the 95% interval."

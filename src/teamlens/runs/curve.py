@@ -27,7 +27,9 @@ class Curve:
         ]
         self._episodes, self._sums = np.zeros((), np.int64), np.zeros(len(self._columns))
 
-    def add(self, totals: Totals, position: Position, figures: Mapping[str, float], last: bool) -> None:
+    def add(
+        self, totals: Totals, position: Position, figures: Mapping[str, float], last: bool
+    ) -> None:
         teams = totals.team_returns(self._spec).values()
         self._sums += np.column_stack([totals.steps, *teams, totals.returns]).sum(axis=0)
         self._episodes += len(totals.episode)

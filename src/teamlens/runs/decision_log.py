@@ -29,7 +29,9 @@ class _Rows(NamedTuple):
     truncated: Mask
 
 
-def record_decisions(recipe: EnvRecipe, make_policy: PolicyMaker, episodes: Episodes) -> pl.DataFrame:
+def record_decisions(
+    recipe: EnvRecipe, make_policy: PolicyMaker, episodes: Episodes
+) -> pl.DataFrame:
     """A row's reward and events are all that came to the agent before its next decision, or before
     the episode's end if it had none."""
     count = episodes.stop - episodes.first

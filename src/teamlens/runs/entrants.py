@@ -40,12 +40,16 @@ class Entrant:
     run: RunSource | None = None
 
 
-def resolve_team(team: str | PathLike[str], env: str | None, env_values: Mapping[str, Any]) -> Entrant:
+def resolve_team(
+    team: str | PathLike[str], env: str | None, env_values: Mapping[str, Any]
+) -> Entrant:
     is_plain_name = isinstance(team, str) and Path(team).name == team
     if is_plain_name and env is not None:
         scripts = ENVIRONMENTS[env].baselines()
         if team in scripts:
-            return Entrant(str(team), EnvRecipe.checked(env, env_values), {None: scripts[str(team)]})
+            return Entrant(
+                str(team), EnvRecipe.checked(env, env_values), {None: scripts[str(team)]}
+            )
         if not Path(team).exists():
             raise unknown("run folder or scripted policy", str(team), scripts)
     if is_plain_name and not Path(team).exists():
@@ -124,4 +128,6 @@ def _check_fit(trained: Spec, offered: Spec) -> None:
                 f"{now.action_space()}."
             )
     if trained.layout != offered.layout:
-        raise TeamlensError("This environment lays out its observations differently from the run's.")
+        raise TeamlensError(
+            "This environment lays out its observations differently from the run's."
+        )

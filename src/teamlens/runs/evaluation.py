@@ -40,7 +40,9 @@ def evaluate_entrant(entrant: Entrant, episodes: Episodes) -> Evaluated:
     most = _MOST_AGENT_EPISODES // (len(spec.agents) * len(entrant.policies))
     if episodes.stop - episodes.first > most:
         raise TeamlensError(f"An evaluation of this team can have at most {most:,} episodes.")
-    totals = {seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()}
+    totals = {
+        seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
+    }
     seeds, baselines = {}, {}
     if entrant.run:
         for seed, position in entrant.run.positions.items():

@@ -20,7 +20,12 @@ from teamlens.runs.manifest import FORMAT, Manifest
 if TYPE_CHECKING:
     import polars as pl
 
-MANIFEST, REPORT, CHECKPOINT, CURVE = "run.json", "report.html", "checkpoint.safetensors", "curve.parquet"
+MANIFEST, REPORT, CHECKPOINT, CURVE = (
+    "run.json",
+    "report.html",
+    "checkpoint.safetensors",
+    "curve.parquet",
+)
 SEED_PREFIX = "seed-"
 
 
@@ -64,7 +69,9 @@ class RunFolder:
                     "choose another --out."
                 )
             if (path / REPORT).exists():
-                raise TeamlensError(f"The run would overwrite {path / REPORT}. Choose another --out.")
+                raise TeamlensError(
+                    f"The run would overwrite {path / REPORT}. Choose another --out."
+                )
             folder = cls(path, manifest)
             folder.save_manifest(manifest)
             yield folder
@@ -110,7 +117,7 @@ class RunFolder:
         return curve.filter(curve["steps"] <= position.steps)
 
     def curves(self, positions: Mapping[int, Position] | None = None) -> "pl.DataFrame":
-        """The curves of the seeds in `positions`, or of all that have begun, with a `seed` column."""
+        """The curves of the seeds in `positions`, or of all that have begun, in one table."""
         import polars as pl
 
         if positions is None:

@@ -48,6 +48,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise TeamlensError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
-        raise TeamlensError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+        raise TeamlensError(
+            f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8."
+        ) from None
     except tomllib.TOMLDecodeError as error:
         raise TeamlensError(f"{path} is not valid TOML: {error}.") from None

@@ -50,4 +50,7 @@ class Manifest(PlainData):
     def fingerprint(self, seed: int) -> str:
         """Ties a checkpoint to the settings and the seed that it was trained with."""
         recipes = [(recipe.name, recipe.settings) for recipe in (self.env, *self.learners.values())]
-        return f"{zlib.crc32(json.dumps([recipes, self.lanes, seed], sort_keys=True).encode()):08x}"
+        # Without defaults, a field that a later version adds leaves the fingerprint as it was.
+        spec = self.spec.model_dump(mode="json", exclude_defaults=True)
+        text = json.dumps([recipes, spec, self.lanes, seed], sort_keys=True)
+        return f"{zlib.crc32(text.encode()):08x}"

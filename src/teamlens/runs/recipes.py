@@ -14,11 +14,13 @@ from teamlens.learners import LEARNERS
 from teamlens.runs.keys import plain_key
 
 
-class EnvRecipe(PlainData):
+class Recipe(PlainData):
     name: str
     settings: dict[str, Any]
     """Defaults included, so that a later change of default leaves a saved run as it was."""
 
+
+class EnvRecipe(Recipe):
     @classmethod
     def checked(cls, name: str, values: Mapping[str, Any], prefix: str = "env.") -> Self:
         settings = parse_settings(ENVIRONMENTS[name].settings_type, values, prefix)
@@ -38,10 +40,7 @@ class EnvRecipe(PlainData):
         return self.kind(self.parsed(), lanes)
 
 
-class LearnerRecipe(PlainData):
-    name: str
-    settings: dict[str, Any]
-
+class LearnerRecipe(Recipe):
     @property
     def kind(self) -> type[Learner]:
         return LEARNERS[self.name]
@@ -63,6 +62,8 @@ def learner_recipes(name: str, values: Mapping[str, Any], spec: Spec) -> dict[st
             by_team[teams[team]][setting] = value
     kind = LEARNERS[name].settings_type
     return {
-        team: LearnerRecipe(name=name, settings=parse_settings(kind, own, "algo.").model_dump(mode="json"))
+        team: LearnerRecipe(
+            name=name, settings=parse_settings(kind, own, "algo.").model_dump(mode="json")
+        )
         for team, own in by_team.items()
     }

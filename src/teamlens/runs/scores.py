@@ -36,8 +36,9 @@ class Evaluation(Scores):
     env: str
     seed: int
     """Chooses the episodes, which are the same for every training seed and baseline."""
-    seeds: dict[int, SeedScores] = {}
-    baselines: dict[str, Scores] = {}
+    seeds: dict[int, SeedScores]
+    baselines: dict[str, Scores]
+    """Both are empty for a scripted policy."""
 
 
 def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:

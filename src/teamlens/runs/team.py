@@ -72,5 +72,7 @@ class Team:
         if mask is not None:
             choices = len(agent.heads[0].choices)
             if np.shape(mask) != (choices,) or not np.any(mask):
-                raise TeamlensError(f"The action_mask of {name} needs {choices} entries, not all 0.")
+                raise TeamlensError(
+                    f"The action_mask of {name} needs {choices} entries, not all 0."
+                )
             batch.legal[0, seat, :choices] = mask

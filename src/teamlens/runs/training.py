@@ -39,7 +39,8 @@ def plan_run(
         for team, learner in learners.items()
     )
     return Manifest(
-        versions={"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES},
+        versions={"python": platform.python_version()}
+        | {p: version(p) for p in _RECORDED_PACKAGES},
         env=recipe,
         learners=learners,
         lanes=min(lanes),

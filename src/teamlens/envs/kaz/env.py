@@ -75,7 +75,9 @@ class Kaz(CompiledEnv):
         # The state lacks an observation's own row and its distance column.
         rows, width = observation.observation_shape(self.settings)
         states = np.zeros((self.lanes, rows - 1, width - 1), np.float32)
-        observation.write_states(self.worlds, self.rules.archers, self._masks, self._entities, states)
+        observation.write_states(
+            self.worlds, self.rules.archers, self._masks, self._entities, states
+        )
         return states
 
     def artist(self, lane: int) -> "Artist":

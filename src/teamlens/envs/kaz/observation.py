@@ -6,6 +6,7 @@ front. With type masks, every row starts with a one-hot type.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -43,7 +44,7 @@ def observation_shape(settings: KazSettings) -> tuple[int, int]:
 def observation_layout(settings: KazSettings, names: list[str]) -> Layout:
     masks, width = mask_width(settings), observation_shape(settings)[1]
     position, heading = (masks + X, masks + Y), (masks + HEADING_X, masks + HEADING_Y)
-    groups = {
+    groups: dict[str, tuple[int, dict[str, Any]]] = {
         "players": (len(names), {"heading": heading, "agents": names}),
         "swords": (settings.num_knights, {}),
         "arrows": (settings.max_arrows, {"heading": heading}),
@@ -52,7 +53,9 @@ def observation_layout(settings: KazSettings, names: list[str]) -> Layout:
     common = {"width": width, "position": position, "present": "nonzero"}
     others, start = [], width
     for name, (count, fields) in groups.items():
-        others.append(Rows.model_validate(dict(name=name, start=start, count=count, **common, **fields)))
+        others.append(
+            Rows.model_validate(dict(name=name, start=start, count=count, **common, **fields))
+        )
         start += count * width
     return Layout(
         own=Rows(name="own", start=0, width=width, position=position, heading=heading),

@@ -47,7 +47,9 @@ def swing_swords(world: World, rules: Rules, events: Array) -> None:
         if knight.swing == 0 or knight.swing > SWING_STEPS or not knight.alive:
             knight.swing = 0
             continue
-        towards_x, towards_y = turned(knight, _SWING[knight.swing - 1, 0], _SWING[knight.swing - 1, 1])
+        towards_x, towards_y = turned(
+            knight, _SWING[knight.swing - 1, 0], _SWING[knight.swing - 1, 1]
+        )
         x, y = centre_of(knight)
         span = SWORD_SIZE + knight.size
         knight.sword_x = x - SWORD_SIZE // 2 + int(towards_x * span / 2)

@@ -40,7 +40,8 @@ def cpu_device() -> Any:
     users_pool_size = os.environ.get(_POOL_SIZE_VARIABLE)
     os.environ[_POOL_SIZE_VARIABLE] = "1"
     try:
-        return xla_client.make_cpu_client(asynchronous=False).local_devices()[0]
+        client: Any = xla_client.make_cpu_client(asynchronous=False)
+        return client.local_devices()[0]
     finally:
         if users_pool_size is None:
             del os.environ[_POOL_SIZE_VARIABLE]
@@ -49,6 +50,7 @@ def cpu_device() -> Any:
 
 
 def _keep_compiled_code() -> None:
-    if jax.config.values["jax_compilation_cache_dir"] is None:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "networks"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    config: Any = jax.config
+    if config.values["jax_compilation_cache_dir"] is None:
+        config.update("jax_compilation_cache_dir", str(cache_folder() / "networks"))
+        config.update("jax_persistent_cache_min_compile_time_secs", 0)

@@ -5,7 +5,7 @@ steady order, so one situation gives the same input wherever on the field it hap
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from teamlens.core.kernels import inlined, kernel
 from teamlens.core.layout import Layout, Rows
 from teamlens.core.spec import Spec
 
-Vector = tuple[float, float]
+Vector: TypeAlias = tuple[Any, Any]
+Index: TypeAlias = Any
+"""A whole number that stays unsigned inside kernels."""
 
 _NO_ROW = -1
 _PLACE_FEATURES = 3
@@ -66,7 +68,9 @@ class Encoder:
         for index, rows in enumerate(every):
             repeats_observer = len(rows.agents) == rows.count
             if repeats_observer:
-                own_rows[[spec.names.index(name) for name in rows.agents], index] = range(rows.count)
+                own_rows[[spec.names.index(name) for name in rows.agents], index] = range(
+                    rows.count
+                )
             slots = min(rows.count - repeats_observer, entities) if index else 1
             groups.append(_group(rows, index == 0, slots, len(value_columns), self.size))
             value_columns += rows.values
@@ -155,13 +159,19 @@ def _pick(
                 slot -= 1
             distances[slot] = distance
         picked[slot] = start
-        count = min(count + 1, np.int64(group.slots))
+        count = min(count + 1, int(group.slots))
     return count
 
 
 @inlined
 def _describe_entity(
-    plan: _Plan, group: _Group, seen: Array, start: int, facing: Vector, encoded: Array, place: int
+    plan: _Plan,
+    group: _Group,
+    seen: Array,
+    start: Index,
+    facing: Vector,
+    encoded: Array,
+    place: Index,
 ) -> None:
     encoded[place] = 1
     place += 1
@@ -179,7 +189,7 @@ def _describe_entity(
 
 
 @inlined
-def _is_blank(seen: Array, start: int, width: int) -> bool:
+def _is_blank(seen: Array, start: Index, width: int) -> bool:
     for column in range(width):  # noqa: SIM110 (kernels have no generators)
         if seen[np.uint32(start + column)] != 0:
             return False
@@ -187,7 +197,7 @@ def _is_blank(seen: Array, start: int, width: int) -> bool:
 
 
 @inlined
-def _position(plan: _Plan, group: _Group, seen: Array, start: int) -> Vector:
+def _position(plan: _Plan, group: _Group, seen: Array, start: Index) -> Vector:
     return seen[start + group.x] * plan.scale[0], seen[start + group.y] * plan.scale[1]
 
 
@@ -199,7 +209,7 @@ def _turn_into(facing: Vector, vector: Vector) -> Vector:
 
 @inlined
 def _copy_values(
-    plan: _Plan, group: _Group, seen: Array, start: int, encoded: Array, place: int
+    plan: _Plan, group: _Group, seen: Array, start: Index, encoded: Array, place: Index
 ) -> None:
     for index in range(group.values):
         encoded[place + index] = seen[start + plan.value_columns[group.first_value + index]]

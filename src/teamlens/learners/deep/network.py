@@ -66,7 +66,9 @@ class Network:
     @property
     def size(self) -> int:
         """The number of weights."""
-        return sum((max(each.weight_owners) + 1) * each.inputs * each.outputs for each in self.layers)
+        return sum(
+            (max(each.weight_owners) + 1) * each.inputs * each.outputs for each in self.layers
+        )
 
     def initial_parameters(self, generator: np.random.Generator) -> dict[str, Array]:
         """He initialisation, with a head near zero so that the first policy is near uniform."""

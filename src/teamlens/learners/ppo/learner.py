@@ -30,7 +30,7 @@ from teamlens.learners.ppo.settings import PpoSettings
 from teamlens.learners.ppo.trainer import Progress, Timeout, Trainer, Window
 from teamlens.learners.ppo.update import FIGURES
 
-_DEFAULT_SEATS = 1024
+_DEFAULT_SEATS = {"cpu": 1024, "gpu": 16384}
 _MOST_BYTES = 8e9
 
 
@@ -64,7 +64,7 @@ class Ppo(Learner):
     @classmethod
     def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: PpoSettings) -> int:
         training_device(settings.device)
-        lanes = settings.lanes or max(8, _DEFAULT_SEATS // len(agents))
+        lanes = settings.lanes or max(8, _DEFAULT_SEATS[settings.device] // len(agents))
         needed = _bytes_needed(spec, Actor(spec, agents, settings), settings, lanes)
         if needed > _MOST_BYTES:
             raise TeamlensError(
@@ -133,7 +133,9 @@ class Ppo(Learner):
     def _hand_over(self, remaining: float) -> None:
         self._acting = self._latest.result()
         full, fresh = self._window, self._spare_window
-        carry_over(full.transitions, fresh.transitions, zip(full.choices, fresh.choices, strict=True))
+        carry_over(
+            full.transitions, fresh.transitions, zip(full.choices, fresh.choices, strict=True)
+        )
         fresh.timeouts.clear()
         self._window, self._spare_window, self._slot = fresh, full, 1
         self._latest = self._worker.submit(self._trainer.improve, self._acting, full, remaining)

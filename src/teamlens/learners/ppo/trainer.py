@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from teamlens.core.arrays import Array, Mask
+from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.errors import TeamlensError
 from teamlens.core.transitions import NO_DECISION, Transitions
-from teamlens.learners.deep.network import Parameters
 from teamlens.learners.ppo.policy import Actor
 from teamlens.learners.ppo.rollout import Choices, estimate_targets
 from teamlens.learners.ppo.settings import PpoSettings
@@ -39,8 +38,8 @@ class Window:
 class Progress(NamedTuple):
     """Everything that an update changes."""
 
-    parameters: Parameters
-    adam: dict[str, Any]
+    parameters: Tree
+    adam: Tree
     return_moments: Array
     """Decaying sums of 1, the return and its square. The critic predicts in standard units."""
     figures: Array
@@ -113,11 +112,17 @@ class Trainer:
         final_values = np.zeros_like(window.choices.value)
         if not window.timeouts:
             return final_values
-        lanes, slots, features = (np.concatenate(part) for part in zip(*window.timeouts, strict=True))
+        lanes, slots, features = (
+            np.concatenate(part) for part in zip(*window.timeouts, strict=True)
+        )
         # Blocks of the rollout's own shape reuse its compiled code.
         legal = np.ones_like(window.choices.legal[0])
-        blocks = np.resize(features, (-(-len(lanes) // len(legal)), *window.choices.features.shape[1:]))
-        values = [self._actor.predict(progress.parameters, block, legal)[..., -1] for block in blocks]
+        blocks = np.resize(
+            features, (-(-len(lanes) // len(legal)), *window.choices.features.shape[1:])
+        )
+        values = [
+            self._actor.predict(progress.parameters, block, legal)[..., -1] for block in blocks
+        ]
         rows, members = np.nonzero(slots != NO_DECISION)
         mean, spread = progress.return_scale
         where = (slots[rows, members], lanes[rows], members)
@@ -129,7 +134,9 @@ class Trainer:
         generator, count = self._generator(update_number), self._settings.minibatches
         shape = (count, -(-samples // count))
         passes = range(self._settings.epochs)
-        return np.concatenate([np.resize(generator.permutation(samples), shape) for _ in passes]).astype(np.int32)
+        return np.concatenate(
+            [np.resize(generator.permutation(samples), shape) for _ in passes]
+        ).astype(np.int32)
 
     def _generator(self, update_number: int) -> np.random.Generator:
         return np.random.default_rng([self._key, update_number])

@@ -52,9 +52,21 @@ class KazArtist:
         self._zombies = zombies
         ages = [(kill, self._step - kill.step) for kill in self._kills]
         return [
-            *(Stamp("stain", kill.x, kill.y, 77 * kill.step % 360, math.ceil(4 - 4 * age / _STAIN_STEPS) / 5) for kill, age in ages),
+            *(
+                Stamp(
+                    "stain",
+                    kill.x,
+                    kill.y,
+                    77 * kill.step % 360,
+                    math.ceil(4 - 4 * age / _STAIN_STEPS) / 5,
+                )
+                for kill, age in ages
+            ),
             *(stamp for index in range(len(self._roles)) for stamp in self._player(index)),
-            *(Stamp("zombie", *_zombie_centre(z), 180 + 9 * math.sin(z["age"] * 0.7)) for z in zombies),
+            *(
+                Stamp("zombie", *_zombie_centre(z), 180 + 9 * math.sin(z["age"] * 0.7))
+                for z in zombies
+            ),
             *(self._arrow(arrow) for arrow in arrows),
             *(
                 Stamp(f"burst {kill.colour} {age}", kill.x, kill.y, 0, 1 - age / (_BURST_STEPS + 1))
@@ -67,8 +79,12 @@ class KazArtist:
         drawn = {"zombie": sprites.draw_zombie(), "stain": sprites.draw_stain()}
         for colour, role in dict(zip(self._colours, self._roles, strict=True)).items():
             is_archer = role == "archer"
-            drawn[f"body {colour}"] = (sprites.draw_archer if is_archer else sprites.draw_knight)(colour)
-            drawn[f"weapon {colour}"] = (sprites.draw_arrow if is_archer else sprites.draw_sword)(colour)
+            drawn[f"body {colour}"] = (sprites.draw_archer if is_archer else sprites.draw_knight)(
+                colour
+            )
+            drawn[f"weapon {colour}"] = (sprites.draw_arrow if is_archer else sprites.draw_sword)(
+                colour
+            )
             drawn[f"grave {colour}"] = sprites.draw_grave(colour)
             for age in range(_BURST_STEPS):
                 drawn[f"burst {colour} {age}"] = sprites.draw_burst(colour, age / _BURST_STEPS)

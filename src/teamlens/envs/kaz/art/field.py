@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from itertools import pairwise
 
 from PIL import Image
 
@@ -27,7 +28,14 @@ def draw_field() -> Image.Image:
         sketch.box((x, HEIGHT - 8), (x + 20, HEIGHT - 3), "#d9a441", rounding=2)
     field = sketch.finish()
     _tint(field, "#0b1a16", (WALL, 0), (WIDTH - 2 * WALL, 130), strongest_at_top=True, strength=0.8)
-    _tint(field, "#d9a441", (WALL, HEIGHT - 70), (WIDTH - 2 * WALL, 70), strongest_at_top=False, strength=0.14)
+    _tint(
+        field,
+        "#d9a441",
+        (WALL, HEIGHT - 70),
+        (WIDTH - 2 * WALL, 70),
+        strongest_at_top=False,
+        strength=0.14,
+    )
     torch = _draw_torch()
     for x in (WALL - 26, WIDTH - WALL + 26):
         for y in _TORCH_HEIGHTS:
@@ -41,7 +49,7 @@ def _pave(sketch: Sketch, chance: random.Random) -> None:
             far_corner = (x + _TILE * 1.5 - 1.5, y + _TILE - 1.5)
             sketch.box((x + 1.5, y + 1.5), far_corner, chance.choice(_FLAGSTONES), rounding=7)
     for _ in range(46):
-        x, y = chance.uniform(WALL, WIDTH - WALL), chance.randrange(_TILE, HEIGHT, _TILE)
+        x, y = chance.randrange(WALL, WIDTH - WALL), chance.randrange(_TILE, HEIGHT, _TILE)
         for lean in (-5, 0, 5):
             sketch.line([(x + lean / 2, y), (x + lean, y - chance.uniform(5, 10))], 1.5, "#33484a")
 
@@ -50,7 +58,7 @@ def _build_wall(sketch: Sketch, chance: random.Random, left: int) -> None:
     sketch.box((left, 0), (left + WALL, HEIGHT), "#181c27")
     for row, y in enumerate(range(0, HEIGHT, 30)):
         joints = (0, 50, 100) if row % 2 else (0, 25, 75, 100)
-        for start, end in zip(joints, joints[1:], strict=False):
+        for start, end in pairwise(joints):
             corners = (left + start + 2, y + 2), (left + end - 2, y + 28)
             sketch.box(*corners, chance.choice(_BRICKS), rounding=4)
 

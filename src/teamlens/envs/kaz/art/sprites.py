@@ -73,7 +73,9 @@ def draw_arrow(colour: str) -> Image.Image:
 def draw_sword(colour: str) -> Image.Image:
     sketch = Sketch(96, 64)
     for step in range(8):
-        sketch.arc((0, 34), 54, (270 + 5 * step, 276 + 5 * step), 22, f"{colour}{120 - 15 * step:02x}")
+        sketch.arc(
+            (0, 34), 54, (270 + 5 * step, 276 + 5 * step), 22, f"{colour}{120 - 15 * step:02x}"
+        )
     sketch.polygon([(0, -23), (4, -16), (4, 11), (-4, 11), (-4, -16)], "#ffffff")
     sketch.line([(0, 11), (0, 19)], 3.5, _WOOD)
     sketch.line([(-7, 11), (7, 11)], 3.5, colour)
@@ -93,7 +95,14 @@ def draw_burst(colour: str, progress: float) -> Image.Image:
 
 def draw_stain() -> Image.Image:
     sketch = Sketch(56, 56)
-    for x, y, radius in ((0, 0, 11), (9, 5, 7), (-8, 6, 6), (-15, -9, 3), (17, -9, 2.5), (3, 19, 2.5)):
+    for x, y, radius in (
+        (0, 0, 11),
+        (9, 5, 7),
+        (-8, 6, 6),
+        (-15, -9, 3),
+        (17, -9, 2.5),
+        (3, 19, 2.5),
+    ):
         sketch.disc((x, y), radius, "#3d5a43")
     return sketch.finish()
 

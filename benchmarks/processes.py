@@ -1,0 +1,27 @@
+"""Runs teamlens as users do, and slow peers on every core."""
+
+import multiprocessing
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+from teamlens.core.machine import usable_cores
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "teamlens", *map(str, arguments)]
+
+
+def timed(*arguments, **options):
+    """The wall seconds and the stdout of one whole command."""
+    start = time.perf_counter()
+    done = subprocess.run(
+        command(*arguments), capture_output=True, text=True, check=True, **options
+    )
+    return time.perf_counter() - start, done.stdout
+
+
+def on_every_core(function, jobs):
+    with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
+        return list(pool.map(function, *zip(*jobs, strict=True)))

@@ -1,0 +1,54 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import settings
+
+import teamlens
+from teamlens.envs import ENVIRONMENTS
+from tests.toys import TOYS
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+QUIET = {"report": False, "progress": False}
+SMALL = {"algo.lanes": 16, "algo.horizon": 16, "algo.minibatches": 4}
+"""256 steps a round."""
+
+
+@pytest.fixture
+def toys(monkeypatch):
+    monkeypatch.setattr(ENVIRONMENTS, "paths", ENVIRONMENTS.paths | TOYS)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A KAZ team that has really learned. Tests only read it."""
+    return teamlens.train("kaz", steps=3e6, out=tmp_path_factory.mktemp("trained"), progress=False)
+
+
+@pytest.fixture(scope="session")
+def _small_run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("small")
+    return teamlens.train("kaz", steps=8192, seed=3, seeds=2, settings=SMALL, out=out, **QUIET)
+
+
+@pytest.fixture
+def small_run(_small_run, tmp_path):
+    """A private copy of a barely trained run with the seeds 3 and 4."""
+    return shutil.copytree(_small_run, tmp_path / "run")
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "teamlens", *map(str, arguments)]
+
+
+def run_command(*arguments, **options):
+    return subprocess.run(
+        command(*arguments), capture_output=True, text=True, check=False, **options
+    )
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

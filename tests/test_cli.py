@@ -1,0 +1,129 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from teamlens.cli import main
+from tests.conftest import run_command
+
+QUICK = "--steps 1 --set algo.lanes=16 --set algo.horizon=16 --set algo.minibatches=4 --no-report"
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(line):
+        monkeypatch.setattr(sys, "argv", ["teamlens", *shlex.split(line)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def test_train_resume_evaluate_watch_and_report(cli, tmp_path):
+    code, out, err = cli(f"train kaz {QUICK} --seeds 2 --out run")
+    assert (code, out) == (0, "Run: run\n") and "seed 1 (2/2) 100%" in err
+    code, out, _ = cli("resume run --steps 1e3")
+    assert code == 0 and "1,280" in out and "aim" in out and "Report: run/report.html" in out
+    assert cli("watch run/seed-1 --gif a.gif --set env.max_cycles=5")[0] == 0
+    assert cli("report run --episodes 3 --out b.html")[0] == 0
+    assert {path.name for path in tmp_path.iterdir()} == {"run", "a.gif", "b.html"}
+
+
+def test_json_stands_alone_on_stdout_with_the_promised_keys(small_run):
+    result = json.loads(run_command("evaluate", small_run, "--episodes", 5, "--json").stdout)
+    for scores in (result, *result["baselines"].values()):
+        assert {"episodes", "steps", "teams", "agents", "outcomes"} <= scores.keys()
+        for estimate in (*scores["teams"].values(), *scores["agents"].values()):
+            assert estimate["low"] <= estimate["mean"] <= estimate["high"]
+        assert sum(scores["outcomes"].values()) == pytest.approx(1)
+
+
+def test_list_shows_names_and_settings(cli):
+    assert {"kaz", "ppo"} <= set(cli("list")[1].split())
+    assert {"env.spawn_delay", "aim."} <= set(cli("list kaz")[1].split())
+    assert "algo.team_spirit" in cli("list ppo")[1]
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, teamlens.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"jax", "numba", "numpy", "polars", "pydantic"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("train kazz", "Did you mean 'kaz'?"),
+        ("train kaz --algo pop", "Did you mean 'ppo'?"),
+        ("train chess", "Choices: kaz"),
+        ("train kaz --set env.spawn_rate=6", "Did you mean 'env.spawn_delay'?"),
+        ("train kaz --set alog.lr=1", "Did you mean 'algo'?"),
+        ("train kaz --set algo.defender.lr=1", "Did you mean 'defenders'?"),
+        ("train kaz --set algo.sharing=head", "Did you mean 'heads'?"),
+        ("train kaz --set lr=1", "algo.lr"),
+        ("train kaz --set algo.lr", "KEY=VALUE"),
+        ("train kaz --set algo.team_spirit=1.5", "less than or equal to 1"),
+        ("train kaz --set algo.lr=nan", "finite"),
+        ("train kaz --set algo.lr=0,001", "algo.lr cannot be 0,001"),
+        ("train kaz --set env.spawn_delay=0", "env.spawn_delay cannot be 0"),
+        ("train kaz --set env.num_archers=0 --set env.num_knights=0", "both be 0"),
+        ("train kaz --set algo.lanes=65536 --set algo.horizon=4096", "GB"),
+        ("train kaz --steps 5 --seconds 5", "not both"),
+        ("train kaz --seconds 0", "greater than 0"),
+        ("train kaz --steps 1.5", "steps cannot be"),
+        ("train kaz --seed -1", "seed cannot be"),
+        ("train kaz --seeds 0", "seeds cannot be"),
+        ("train kaz --config none.toml", "Cannot read none.toml"),
+        ("resume nowhere", "no such folder"),
+        ("evaluate .", "holds no run.json"),
+        ("evaluate random", "--env"),
+        ("evaluate ranbom --env kaz", "Did you mean 'random'?"),
+        ("evaluate random --env kaz --episodes 0", "episodes cannot be 0"),
+        ("evaluate random --env kaz --episodes 1000000000", "at most"),
+        ("evaluate random --env kaz --episodes 1000000000 --log a.csv", "at most"),
+        ("evaluate random --env kaz --set algo.lr=1", "Choices: env"),
+        ("evaluate random --env kaz --log a.xlsx", ".parquet"),
+        ("watch random --env kaz --gif a.png", ".gif"),
+        ("list kas", "Did you mean 'kaz'?"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_leaves_nothing_behind(cli, tmp_path, line, message):
+    code, out, err = cli(line)
+    assert (code, out) == (2, "")
+    assert message in err and err.count("\n") == 1
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '[env]\nspawn_delay = 6\nmax_cycles = 1\n[algo]\nsharing = "role"',
+        '\ufeff"env.spawn_delay" = 6\r\n\r\nalgo.defenders.sharing = "role"\r\n',
+        '# mine\n[Env]\nSpawn-Delay = "6"\n[ALGO]\nSharing = "Role"',
+    ],
+)
+def test_a_config_file_holds_the_same_keys_and_set_wins(cli, tmp_path, text):
+    (tmp_path / "a.toml").write_bytes(text.encode())
+    assert cli(f"train kaz {QUICK} --config a.toml --set env.max_cycles=50 --out run")[0] == 0
+    saved = json.loads((tmp_path / "run/run.json").read_text())
+    env, algo = saved["env"]["settings"], saved["learners"]["defenders"]["settings"]
+    assert (env["spawn_delay"], env["max_cycles"], algo["sharing"]) == (6, 50, "role")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[algo]\nsharing = role", "line 2"),
+        ("[env]\nspawn_delay = true", "must be a number"),
+        ("[env]\nspawn_delay = 6\nSpawn_Delay = 7", "given twice"),
+    ],
+)
+def test_a_bad_config_file_names_the_cause(cli, tmp_path, text, message):
+    (tmp_path / "a.toml").write_text(text)
+    code, _, err = cli("train kaz --config a.toml")
+    assert code == 2 and message in err

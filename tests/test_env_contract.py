@@ -1,0 +1,112 @@
+"""What every environment in the registry must do."""
+
+import os
+import subprocess
+import sys
+import warnings
+
+import numpy as np
+import pytest
+from pettingzoo.test import parallel_api_test, parallel_seed_test
+
+import teamlens
+from teamlens.core.arrays import flatten
+from teamlens.core.env import Episodes
+from teamlens.core.policy import Controller, RandomPolicy
+from teamlens.envs import ENVIRONMENTS
+from teamlens.runs.playing import decisions, play_episodes
+from teamlens.runs.recipes import EnvRecipe
+
+pytestmark = pytest.mark.parametrize("name", list(ENVIRONMENTS))
+
+
+def random_policy(env):
+    return RandomPolicy(env.spec)
+
+
+def assert_same_totals(first, second):
+    for left, right in zip(first, second, strict=True):
+        np.testing.assert_array_equal(left, right)
+
+
+def test_passes_pettingzoos_api_and_seed_tests(name):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        parallel_api_test(teamlens.parallel_env(name), num_cycles=1000)
+        parallel_seed_test(lambda: teamlens.parallel_env(name))
+
+
+def test_an_episode_depends_only_on_seed_split_and_number(name):
+    recipe = EnvRecipe.checked(name, {})
+    for make in recipe.kind.baselines().values():
+        whole = play_episodes(recipe, make, Episodes(1, "test", 0, 150))
+        assert whole.episode.tolist() == list(range(150))
+        assert_same_totals(whole, play_episodes(recipe, make, Episodes(1, "test", 0, 150), lanes=7))
+        part = play_episodes(recipe, make, Episodes(1, "test", 40, 43), lanes=1)
+        assert_same_totals(whole.select(slice(40, 43)), part)
+
+
+def test_seeds_splits_and_episodes_differ(name):
+    recipe = EnvRecipe.checked(name, {})
+    choices = [(0, "test", 0, 30), (1, "test", 0, 30), (0, "train", 0, 30), (0, "test", 30, 60)]
+    played = [play_episodes(recipe, random_policy, Episodes(*each)) for each in choices]
+    assert len({totals.returns.tobytes() for totals in played}) == len(choices)
+
+
+def test_a_snapshot_restores_the_future_in_another_instance(name):
+    recipe = EnvRecipe.checked(name, {})
+    first, second = recipe.build(5), recipe.build(5)
+    controller = Controller(random_policy(first), first.spec, 5)
+
+    def play(env, steps):
+        for _ in range(steps):
+            env.step(controller.decide(env.batch).actions)
+        return env.snapshot()
+
+    first.reset(Episodes(2, "train"))
+    snapshot = play(first, 100)
+    expected = flatten(play(first, 400))
+    second.restore(snapshot)
+    np.testing.assert_equal(flatten(play(second, 400)), expected)
+
+
+def test_the_batch_keeps_its_promises(name):
+    env = EnvRecipe.checked(name, {}).build(8)
+    batch = env.batch
+    for make in env.baselines().values():
+        for decision in decisions(env, make(env), Episodes(0, "train", 0, 12)):
+            taken = decision.actions + np.array(env.spec.head_edges[:-1])
+            chances = np.take_along_axis(decision.probabilities, taken, axis=-1)
+            assert (chances[batch.acting] > 0).all()
+            was_alive = batch.alive.copy()
+            env.step(decision.actions)
+            left = batch.terminated | batch.truncated
+            assert not (batch.terminated & batch.truncated).any()
+            assert not (left & ~was_alive).any()
+            assert not (batch.acting & ~batch.alive).any()
+            assert (left == was_alive)[batch.finished >= 0].all()
+            for seat, agent in enumerate(env.spec.agents):
+                low, high = agent.observation_bounds
+                seen = batch.observations[batch.alive[:, seat], seat]
+                assert ((low <= seen) & (seen <= high)).all()
+
+
+@pytest.mark.parametrize("action", [-1, 10**6, 2**40, 0.5, "up", None, [0] * 50])
+def test_a_bad_action_is_refused_and_changes_nothing(name, action):
+    env, twin = teamlens.parallel_env(name), teamlens.parallel_env(name)
+    env.reset(seed=0), twin.reset(seed=0)
+    good = {agent: env.action_space(agent).sample() for agent in env.agents}
+    with pytest.raises(teamlens.TeamlensError, match=env.agents[-1]):
+        env.step(good | {env.agents[-1]: action})
+    np.testing.assert_equal(env.step(good), twin.step(good))
+
+
+def test_kernels_stay_within_bounds(name, tmp_path):
+    """Numba checks indices only on request, so this trains and plays once with the check on."""
+    script = (
+        "import teamlens, sys\n"
+        f"run = teamlens.train({name!r}, steps=100_000, out=sys.argv[1], progress=False)\n"
+        "teamlens.evaluate(run, episodes=20, log=sys.argv[1] + '/log.parquet')\n"
+    )
+    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    subprocess.run([sys.executable, "-c", script, tmp_path], env=checked, check=True)

@@ -1,0 +1,126 @@
+"""Budgets, seeds and resuming, for every learner in the registry."""
+
+import json
+import os
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+
+import teamlens
+from teamlens.core.arrays import flatten
+from teamlens.learners import LEARNERS
+from teamlens.runs.folder import RunFolder
+from tests.conftest import QUIET, SMALL, command, contents
+
+SHORT_EPISODES = SMALL | {"env.max_cycles": 150, "env.spawn_delay": 3}
+
+
+def outcome(path, seed=0):
+    """Everything that a seed's training leaves behind, apart from wall times."""
+    folder = RunFolder.open(path)
+    saved = folder.checkpoint(seed)
+    curve = folder.curve(seed, saved.position).drop("seconds").to_dicts()
+    return saved.position.steps, flatten(saved.weights), flatten(saved.state), curve
+
+
+def interrupt_at(share):
+    def listener(progress):
+        if progress.share >= share:
+            signal.raise_signal(signal.SIGINT)
+
+    return listener
+
+
+@pytest.mark.parametrize("algo", list(LEARNERS))
+def test_a_seed_repeats_alone_or_among_others_and_differs_from_them(tmp_path, algo):
+    options = {"steps": 5120, "settings": SHORT_EPISODES, **QUIET}
+    teamlens.train("kaz", algo, seed=0, seeds=2, out=tmp_path / "both", **options)
+    teamlens.train("kaz", algo, seed=1, out=tmp_path / "alone", **options)
+    np.testing.assert_equal(outcome(tmp_path / "both", 1), outcome(tmp_path / "alone", 1))
+    first, second = (outcome(tmp_path / "both", seed)[1] for seed in (0, 1))
+    assert all((first[name] != second[name]).any() for name in first)
+
+
+@pytest.mark.parametrize("algo", list(LEARNERS))
+def test_stopping_moving_and_resuming_equals_training_straight_through(tmp_path, algo):
+    options = {"steps": 10_240, "settings": SHORT_EPISODES, "report": False}
+    teamlens.train("kaz", algo, out=tmp_path / "straight", progress=False, **options)
+    with pytest.raises(KeyboardInterrupt):
+        teamlens.train("kaz", algo, out=tmp_path / "stopped", progress=interrupt_at(0.5), **options)
+    assert outcome(tmp_path / "stopped")[0] == 5120
+    moved = (tmp_path / "stopped").rename(tmp_path / "moved")
+    teamlens.resume(moved, **QUIET)
+    np.testing.assert_equal(outcome(moved), outcome(tmp_path / "straight"))
+    assert not any(str(tmp_path).encode() in content for content in contents(moved).values())
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_the_number_of_cores_does_not_change_the_run(tmp_path):
+    one_core = {min(os.sched_getaffinity(0))}
+    subprocess.run(
+        command("train", "kaz", "--steps", 50_000, "--out", tmp_path / "one", "--no-report"),
+        preexec_fn=lambda: os.sched_setaffinity(0, one_core),
+        check=True,
+    )
+    teamlens.train("kaz", steps=50_000, out=tmp_path / "all", **QUIET)
+    np.testing.assert_equal(outcome(tmp_path / "one"), outcome(tmp_path / "all"))
+
+
+def test_resuming_a_finished_run_changes_nothing(small_run):
+    before = contents(small_run)
+    teamlens.resume(small_run, **QUIET)
+    assert contents(small_run) == before
+
+
+def test_a_new_budget_extends_every_seed_on_a_fresh_schedule(small_run):
+    before, updates = outcome(small_run, 4), []
+    run = teamlens.resume(small_run, steps=2560, report=False, progress=updates.append)
+    assert [(each.seed, each.share) for each in updates] == [
+        (seed, pytest.approx(tenth / 10)) for seed in (3, 4) for tenth in range(1, 11)
+    ]
+    steps, weights, _, curve = outcome(small_run, 4)
+    assert steps == 8192 + 2560
+    assert curve[: len(before[3])] == before[3]
+    assert max(np.abs(weights[name] - before[1][name]).max() for name in weights) > 1e-3
+    assert run.curve()["seed"].unique(maintain_order=True).to_list() == [3, 4]
+
+
+def test_a_new_budget_is_refused_while_seeds_are_unequal(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        teamlens.train(
+            "kaz", steps=2560, seeds=2, settings=SMALL, out=tmp_path, progress=interrupt_at(0.5)
+        )
+    assert not teamlens.evaluate(tmp_path, episodes=2).seeds[0].finished
+    with pytest.raises(teamlens.TeamlensError, match="unequally"):
+        teamlens.resume(tmp_path, steps=100, **QUIET)
+    teamlens.resume(tmp_path, **QUIET)
+    assert [outcome(tmp_path, seed)[0] for seed in (0, 1)] == [2560, 2560]
+
+
+def test_seconds_count_learning_time_and_checkpoints_come_within_ten(tmp_path, monkeypatch):
+    clock, saves, save_seed = [0.0], [], RunFolder.save_seed
+
+    def record_save(folder, seed, checkpoint, curve):
+        saves.append(clock[0])
+        save_seed(folder, seed, checkpoint, curve)
+
+    def two_seconds_pass(progress):
+        clock[0] += 2
+
+    monkeypatch.setattr("teamlens.runs.spending.monotonic", lambda: clock[0])
+    monkeypatch.setattr(RunFolder, "save_seed", record_save)
+    teamlens.train(
+        "kaz", seconds=40, settings=SMALL, out=tmp_path, report=False, progress=two_seconds_pass
+    )
+    assert RunFolder.open(tmp_path).checkpoint(0).position.seconds == 40
+    assert np.diff(saves).max() <= 10
+
+
+def test_without_out_each_run_gets_a_fresh_folder_that_records_its_settings(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runs = [teamlens.train("kaz", steps=1, settings=SMALL, **QUIET) for _ in range(3)]
+    assert len({run.path for run in runs}) == 3
+    saved = json.loads((runs[0].path / "run.json").read_text())
+    assert (saved["format"], saved["env"]["settings"]["spawn_delay"], saved["lanes"]) == (1, 20, 16)

@@ -1,0 +1,141 @@
+"""Tiny environments whose right answers are known."""
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from teamlens.core.layout import Layout, Rows
+from teamlens.core.settings import Settings
+from teamlens.core.spec import Agent, Head, Spec
+from teamlens.envs.compiled import CompiledEnv
+
+
+def agent(name, team="team", role="player", size=1, choices=(2,)):
+    heads = [Head(name=f"head{i}", choices=[*map(str, range(n))]) for i, n in enumerate(choices)]
+    return Agent(
+        name=name,
+        team=team,
+        role=role,
+        observation_shape=(size,),
+        observation_bounds=(-100, 100),
+        heads=heads,
+        noop=(0,) * len(choices),
+    )
+
+
+class ToySettings(Settings):
+    steps: int = Field(4, ge=1)
+
+
+class Toy(CompiledEnv):
+    """Agents see a constant unless a subclass says otherwise."""
+
+    settings_type = ToySettings
+    default_learner = "ppo"
+    default_steps = 30_000
+    agents = ()
+    layout = None
+
+    @classmethod
+    def declare(cls, settings):
+        return Spec(
+            agents=cls.agents,
+            time_limit=settings.steps,
+            outcomes=("timeout", "ended"),
+            layout=cls.layout,
+        )
+
+    def world_arrays(self):
+        return {}
+
+    def start(self, lanes):
+        pass
+
+    def observe(self, seats, observations):
+        observations[seats] = 1
+
+
+class Stations(Toy):
+    """All see the same, and each is paid for its own action: only identity tells them apart."""
+
+    agents = (
+        agent("cook_0", role="cook", choices=(3,)),
+        agent("cook_1", role="cook", choices=(3,)),
+        agent("waiter", role="waiter", choices=(3,)),
+    )
+
+    def play(self, actions):
+        self.batch.rewards[:] = self.batch.acting & (actions[..., 0] == np.arange(3))
+
+
+class Gift(Toy):
+    """Action 1 costs the giver 1 and pays the other 3."""
+
+    agents = (agent("a"), agent("b"))
+
+    def play(self, actions):
+        gives = self.batch.acting * actions[..., 0]
+        self.batch.rewards[:] = 3 * gives[:, ::-1] - gives
+
+
+class Rivals(Toy):
+    """Two teams with different, two-headed actions and an illegal favourite."""
+
+    agents = (
+        agent("<b>red</b>", team="Red Team", size=2, choices=(2, 3)),
+        agent("blue", team="blue", size=3, choices=(4, 2)),
+    )
+
+    def start(self, lanes):
+        self.batch.legal[:, 1, 3] = False
+
+    def play(self, actions):
+        self.batch.rewards[:] = self.batch.acting * actions.sum(axis=-1)
+
+
+class CashOutSettings(ToySettings):
+    ending: Literal["limit", "rules"] = "limit"
+
+
+class CashOut(Toy):
+    """Staying pays 1 a step and leaving pays 3 once. With one step per episode, staying is better
+    only if that step ends by a time limit, after which the game would have gone on."""
+
+    settings_type = CashOutSettings
+    agents = (agent("a"),)
+
+    def play(self, actions):
+        batch, leaves = self.batch, actions[..., 0] == 1
+        batch.rewards[:] = batch.acting * np.where(leaves, 3, 1)
+        batch.terminated[:] = batch.acting & (leaves | (self.settings.ending == "rules"))
+        batch.outcome[:] = batch.terminated[:, 0]
+
+
+class Beacon(Toy):
+    """Turn towards the nearer of two beacons. The layout puts the fields in odd places."""
+
+    agents = (agent("a", size=9),)
+    layout = Layout(
+        own=Rows(name="own", start=6, width=3, heading=(2, 1)),
+        others=(Rows(name="beacons", start=0, width=3, count=2, position=(1, 2)),),
+    )
+
+    def observe(self, seats, observations):
+        lanes = np.flatnonzero(seats[:, 0])
+        keys = self.batch.key[lanes, None] * np.arange(1, 11, 2, dtype=np.uint64) ** np.uint64(9)
+        draws = (keys >> np.uint64(40)) / 2**24
+        observations[lanes[:, None], 0, [1, 2, 4, 5]] = draws[:, :4] - 0.5
+        observations[lanes, 0, 8] = np.cos(2 * np.pi * draws[:, 4])
+        observations[lanes, 0, 7] = np.sin(2 * np.pi * draws[:, 4])
+
+    def play(self, actions):
+        seen = self.batch.observations[:, 0]
+        first, second = seen[:, 1:3], seen[:, 4:6]
+        first_is_nearer = (first**2).sum(axis=1) < (second**2).sum(axis=1)
+        x, y = np.where(first_is_nearer[:, None], first, second).T
+        rightwards = seen[:, 8] * y - seen[:, 7] * x > 0
+        self.batch.rewards[:, 0] = self.batch.acting[:, 0] & (actions[:, 0, 0] == rightwards)
+
+
+TOYS = {kind.__name__.lower(): f"tests.toys:{kind.__name__}" for kind in Toy.__subclasses__()}
