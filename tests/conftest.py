@@ -40,14 +40,14 @@ def small_run(_small_run, tmp_path):
     return shutil.copytree(_small_run, tmp_path / "run")
 
 
-def command(*arguments):
-    return [sys.executable, "-m", "teamlens", *map(str, arguments)]
+def command(*arguments, prelude=""):
+    script = f"{prelude}\nfrom teamlens.cli import main\nmain()"
+    return [sys.executable, "-c", script, *map(str, arguments)]
 
 
-def run_command(*arguments, **options):
-    return subprocess.run(
-        command(*arguments), capture_output=True, text=True, check=False, **options
-    )
+def run_command(*arguments, prelude=""):
+    line = command(*arguments, prelude=prelude)
+    return subprocess.run(line, capture_output=True, text=True, check=False)
 
 
 def contents(folder):

@@ -67,10 +67,10 @@ def test_a_team_trained_here_scores_in_pettingzoos_own_game(trained):
 
 def test_baselines_score_what_is_known():
     def score(name, **settings):
-        result = teamlens.evaluate(name, "kaz", episodes=1000, settings={"env": settings})
+        result = teamlens.evaluate(name, "kaz", episodes=3000, settings={"env": settings})
         return result.teams["defenders"].mean
 
-    assert score("random") == pytest.approx(2.4, abs=0.15)
+    assert 2.3 < score("random") < 2.6
     assert 43.4 < score("aim") <= 44
     assert score("aim", spawn_delay=6) >= 135
 

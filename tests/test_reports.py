@@ -2,6 +2,7 @@ import json
 import re
 
 import numpy as np
+import polars as pl
 import pytest
 from PIL import Image
 
@@ -31,8 +32,6 @@ def test_the_report_is_one_offline_file_with_the_evaluations_figures(trained):
 
 
 def test_the_reports_replay_is_the_median_episode(small_run, tmp_path):
-    import polars as pl
-
     teamlens.evaluate(small_run / "seed-3", episodes=31, log=tmp_path / "log.parquet")
     returns = (
         pl.read_parquet(tmp_path / "log.parquet").group_by("episode").agg(pl.col("reward").sum())

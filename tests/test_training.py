@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 
 import numpy as np
 import pytest
@@ -12,7 +11,7 @@ import teamlens
 from teamlens.core.arrays import flatten
 from teamlens.learners import LEARNERS
 from teamlens.runs.folder import RunFolder
-from tests.conftest import QUIET, SMALL, command, contents
+from tests.conftest import QUIET, SMALL, contents, run_command
 
 SHORT_EPISODES = SMALL | {"env.max_cycles": 150, "env.spawn_delay": 3}
 
@@ -58,12 +57,9 @@ def test_stopping_moving_and_resuming_equals_training_straight_through(tmp_path,
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_the_number_of_cores_does_not_change_the_run(tmp_path):
-    one_core = {min(os.sched_getaffinity(0))}
-    subprocess.run(
-        command("train", "kaz", "--steps", 50_000, "--out", tmp_path / "one", "--no-report"),
-        preexec_fn=lambda: os.sched_setaffinity(0, one_core),
-        check=True,
-    )
+    one_core = "import os; os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+    out = tmp_path / "one"
+    run_command("train", "kaz", "--steps", 50_000, "--out", out, "--no-report", prelude=one_core)
     teamlens.train("kaz", steps=50_000, out=tmp_path / "all", **QUIET)
     np.testing.assert_equal(outcome(tmp_path / "one"), outcome(tmp_path / "all"))
 

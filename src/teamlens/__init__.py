@@ -1,14 +1,17 @@
 """Train teams of reinforcement-learning agents in seconds, and see how they play."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from teamlens.api.catalog import list_names as list
+    from teamlens.api.catalog import list_names
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.showing import report, watch
     from teamlens.api.training import Run, resume, train
     from teamlens.core.errors import TeamlensError
+
+    list = list_names
 
 # `list` is left out, so that `import *` does not hide the built-in.
 __all__ = [
@@ -45,5 +48,5 @@ if not TYPE_CHECKING:
         module, attribute = _HOMES[name]
         return getattr(import_module(f"teamlens.{module}"), attribute)
 
-    def __dir__() -> "list[str]":
+    def __dir__() -> Iterable[str]:
         return sorted(_HOMES)

@@ -39,7 +39,7 @@ def agent_curves(curves: pl.DataFrame, colours: Mapping[str, str]) -> Figure:
                 _values(curve[f"agent/{agent}"]),
                 {"color": colour, "width": 1.6},
             )
-            lines.append({**line, "legendgroup": agent, "showlegend": index == 0})
+            lines.append({**line, "legendgroup": line["name"], "showlegend": index == 0})
     return _figure(lines, "environment steps", "own return per episode")
 
 
