@@ -86,7 +86,7 @@ def test_help_loads_no_heavy_library():
         ("evaluate random --env kaz --episodes 0", "episodes cannot be 0"),
         ("evaluate random --env kaz --episodes 1000000000", "at most"),
         ("evaluate random --env kaz --episodes 1000000000 --log a.csv", "at most"),
-        ("evaluate random --env kaz --set algo.lr=1", "Choices: env"),
+        ("evaluate random --env kaz --set algo.lr=1", "Only env. keys"),
         ("evaluate random --env kaz --log a.xlsx", ".parquet"),
         ("watch random --env kaz --gif a.png", ".gif"),
         ("list kas", "Did you mean 'kaz'?"),

@@ -6,6 +6,7 @@ from scipy import stats
 import teamlens
 from teamlens import TeamlensError
 from teamlens.core.env import Episodes
+from teamlens.core.intervals import estimate_crossed_mean
 from teamlens.runs.decision_log import record_decisions
 from teamlens.runs.entrants import resolve_run
 from teamlens.runs.playing import play_episodes
@@ -52,9 +53,7 @@ def test_several_seeds_give_intervals_over_seeds_beside_the_baselines(small_run)
     result = teamlens.evaluate(small_run, episodes=50)
     means = [each.teams["defenders"].mean for each in result.seeds.values()]
     team = result.teams["defenders"]
-    assert (team.low, team.high) == pytest.approx(
-        tuple(stats.ttest_1samp(means, 0).confidence_interval())
-    )
+    assert team.mean == pytest.approx(np.mean(means)) and result.intervals_over == "seeds"
     assert teamlens.evaluate(small_run / "seed-4", episodes=50).teams == result.seeds[4].teams
     assert result.baselines["aim"].teams == teamlens.evaluate("aim", "kaz", episodes=50).teams
     assert list(result.baselines) == ["random", "aim"]
@@ -109,3 +108,14 @@ def test_a_loaded_team_obeys_masks_repeats_with_a_seed_and_refuses_nonsense(smal
             team.act(observations, infos)
     with pytest.raises(TeamlensError, match="Its seeds: 3, 4"):
         teamlens.load(small_run, seed=0)
+
+
+@pytest.mark.parametrize(("seed_spread", "episode_spread"), [(0, 1), (1, 0), (0.2, 1), (0, 0)])
+def test_intervals_over_seeds_that_share_episodes_cover_the_truth(seed_spread, episode_spread):
+    normal = np.random.default_rng(0).normal
+    tables = (
+        normal(0, seed_spread, (5, 1)) + normal(0, episode_spread, 20) + normal(0, 0.3, (5, 20))
+        for _ in range(1500)
+    )
+    covered = [each.low <= 0 <= each.high for each in map(estimate_crossed_mean, tables)]
+    assert 0.93 <= np.mean(covered) <= 0.98

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 import teamlens
@@ -15,7 +16,7 @@ from teamlens.runs.folder import RunFolder
 from tests.conftest import QUIET, SMALL, command, contents, run_command
 from tests.test_training import outcome
 
-FILES = ["run.json", "seed-4/checkpoint.safetensors", "seed-4/curve.parquet"]
+FILES = ["run.json", "seed-4/checkpoint.safetensors"]
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 
 
@@ -38,6 +39,14 @@ def test_a_cut_or_missing_file_is_named_and_nothing_is_touched(small_run, name, 
     with pytest.raises(TeamlensError, match=f"{name} is damaged"):
         teamlens.resume(small_run, steps=1000, **QUIET)
     assert contents(small_run) == before
+
+
+def test_a_damaged_curve_file_loses_nothing(small_run):
+    file = small_run / "seed-4" / "curve.parquet"
+    before = pl.read_parquet(file)
+    file.write_bytes(b"PAR1")
+    teamlens.resume(small_run, steps=1, **QUIET)
+    assert len(before) > 0 and pl.read_parquet(file).head(len(before)).equals(before)
 
 
 def test_a_flipped_bit_in_a_checkpoint_is_found(small_run):

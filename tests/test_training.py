@@ -10,6 +10,7 @@ import pytest
 import teamlens
 from teamlens.core.arrays import flatten
 from teamlens.learners import LEARNERS
+from teamlens.reports.wording import interval_note
 from teamlens.runs.folder import RunFolder
 from tests.conftest import QUIET, SMALL, contents, run_command
 
@@ -20,7 +21,7 @@ def outcome(path, seed=0):
     """Everything that a seed's training leaves behind, apart from wall times."""
     folder = RunFolder.open(path)
     saved = folder.checkpoint(seed)
-    curve = folder.curve(seed, saved.position).drop("seconds").to_dicts()
+    curve = [row | {"seconds": None} for row in saved.curve]
     return saved.position.steps, flatten(saved.weights), flatten(saved.state), curve
 
 
@@ -83,24 +84,23 @@ def test_a_new_budget_extends_every_seed_on_a_fresh_schedule(small_run):
     assert run.curve()["seed"].unique(maintain_order=True).to_list() == [3, 4]
 
 
-def test_a_new_budget_is_refused_while_seeds_are_unequal(tmp_path):
+def test_unfinished_and_unequal_seeds_are_pointed_out(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         teamlens.train(
             "kaz", steps=2560, seeds=2, settings=SMALL, out=tmp_path, progress=interrupt_at(0.5)
         )
-    assert not teamlens.evaluate(tmp_path, episodes=2).seeds[0].finished
-    with pytest.raises(teamlens.TeamlensError, match="unequally"):
-        teamlens.resume(tmp_path, steps=100, **QUIET)
-    teamlens.resume(tmp_path, **QUIET)
-    assert [outcome(tmp_path, seed)[0] for seed in (0, 1)] == [2560, 2560]
+    assert "not finished" in interval_note(teamlens.evaluate(tmp_path, episodes=2))
+    teamlens.resume(tmp_path, steps=256, **QUIET)
+    assert [outcome(tmp_path, seed)[0] for seed in (0, 1)] == [1280 + 256, 256]
+    assert "unequally" in interval_note(teamlens.evaluate(tmp_path, episodes=2))
 
 
 def test_seconds_count_learning_time_and_checkpoints_come_within_ten(tmp_path, monkeypatch):
     clock, saves, save_seed = [0.0], [], RunFolder.save_seed
 
-    def record_save(folder, seed, checkpoint, curve):
+    def record_save(folder, seed, checkpoint):
         saves.append(clock[0])
-        save_seed(folder, seed, checkpoint, curve)
+        save_seed(folder, seed, checkpoint)
 
     def two_seconds_pass(progress):
         clock[0] += 2

@@ -6,8 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.defaults import EPISODES
-from teamlens.runs.entrants import known_seed, load_trained, no_checkpoint, open_seeds, resolve_team
-from teamlens.runs.evaluation import evaluate_entrant, fresh_episodes
+from teamlens.runs.entrants import (
+    known_seed,
+    open_seeds,
+    read_checkpoints,
+    resolve_team,
+    trained_policy,
+)
+from teamlens.runs.evaluation import check_size, evaluate_entrant, fresh_episodes
 from teamlens.runs.keys import gather_keys
 from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.scores import Evaluation
@@ -38,22 +44,20 @@ def evaluate(
     """
     chosen = fresh_episodes(seed, episodes)
     entrant = resolve_team(team, env, gather_keys(settings, ["env"])["env"])
-    evaluation = evaluate_entrant(entrant, chosen).evaluation
+    check_size(entrant, chosen)
     if log is not None:
         from teamlens.runs.log_file import write_log
 
         write_log(entrant, chosen, Path(log))
-    return evaluation
+    return evaluate_entrant(entrant, chosen).evaluation
 
 
 def load(run: str | PathLike[str], *, seed: int | None = None) -> Team:
     """A trained team, which needs no environment. `seed` picks one, by default the first."""
     folder, seeds = open_seeds(Path(run))
     chosen = seeds[0] if seed is None else known_seed(folder, seed)
-    trained = load_trained(folder, chosen)
-    if trained is None:
-        raise no_checkpoint(folder)
-    return Team(trained.policy, folder.manifest.spec, chosen)
+    checkpoint = read_checkpoints(folder, [chosen])[chosen]
+    return Team(trained_policy(folder, checkpoint), folder.manifest.spec, chosen)
 
 
 def parallel_env(name: str, *, render_mode: str | None = None, **settings: Any) -> "PettingZooView":

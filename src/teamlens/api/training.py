@@ -10,8 +10,9 @@ from teamlens.api.defaults import EPISODES
 from teamlens.api.showing import evaluate_and_report
 from teamlens.core.errors import TeamlensError
 from teamlens.reports.progress_bar import ProgressBar
-from teamlens.runs.entrants import resolve_run
-from teamlens.runs.folder import REPORT, RunFolder
+from teamlens.runs.curve import curves_table
+from teamlens.runs.entrants import read_checkpoints, resolve_run
+from teamlens.runs.folder import REPORT, RunFolder, resume_command
 from teamlens.runs.keys import gather_keys
 from teamlens.runs.progress import Listener
 from teamlens.runs.scores import Evaluation
@@ -37,7 +38,7 @@ class Run:
 
     def curve(self) -> "pl.DataFrame":
         """The learning curves of all seeds."""
-        return RunFolder.open(self.path).curves()
+        return curves_table(read_checkpoints(RunFolder.open(self.path), self.seeds))
 
 
 def train(
@@ -106,7 +107,7 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
                 if not train_seed(folder, seed, progress if callable(progress) else bar.update):
                     bar.say(f"Seed {seed} has spent its budget. --steps or --seconds extend it.")
         except KeyboardInterrupt:
-            bar.say(f"Stopped. `teamlens resume {folder.path}` goes on from the last checkpoint.")
+            bar.say(f"Stopped. {resume_command(folder.path)} goes on from the last checkpoint.")
             raise
         if not report:
             return Run(folder.path, seeds, None, None)

@@ -19,6 +19,6 @@ class Registry(Generic[Entry]):
         return iter(self.paths)
 
     def __getitem__(self, name: str) -> type[Entry]:
-        if name not in self.paths:
-            raise unknown(self.kind, name, self.paths)
+        if str(name) not in self.paths:
+            raise unknown(self.kind, str(name), self.paths)
         return cast(type[Entry], resolve_name(self.paths[name]))

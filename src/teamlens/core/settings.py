@@ -39,7 +39,7 @@ def _checked(kind: type[Settings], key: str, value: Any, prefix: str) -> Any:
         if choice not in get_args(expected):
             raise unknown(prefix + key, str(value), get_args(expected))
         return choice
-    if value == "auto" and type(None) in get_args(expected):
+    if str(value).lower() == "auto" and type(None) in get_args(expected):
         return None
     if isinstance(value, bool) and expected is not bool:
         raise TeamlensError(f"{prefix}{key} cannot be {value}: it must be a number.")

@@ -88,6 +88,8 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         return state
 
     def render(self) -> Array | None:
+        if self._episode == NO_EPISODE:
+            raise TeamlensError("There is nothing to render yet: call reset() first.")
         return np.array(self._painter.paint(self._stamps)) if self.render_mode else None
 
     def _enter_action(self, agent: str, action: Any) -> None:

@@ -31,7 +31,7 @@ def team_curve(curves: pl.DataFrame, evaluation: Evaluation, team: str) -> Figur
 
 def agent_curves(curves: pl.DataFrame, colours: Mapping[str, str]) -> Figure:
     lines = []
-    for index, curve in enumerate(curves.partition_by("seed")):
+    for index, curve in enumerate(_by_seed(curves)):
         for agent, colour in colours.items():
             line = _line(
                 agent,
@@ -72,11 +72,15 @@ def _margin(estimate: Estimate) -> float:
 
 
 def _seed_lines(curves: pl.DataFrame, column: str) -> Iterator[Figure]:
-    for index, curve in enumerate(curves.partition_by("seed")):
+    for index, curve in enumerate(_by_seed(curves)):
         style = {"color": PALETTE[index % len(PALETTE)], "width": 2}
         yield _line(
             f"seed {curve['seed'][0]}", curve["steps"].to_list(), _values(curve[column]), style
         )
+
+
+def _by_seed(curves: pl.DataFrame) -> list[pl.DataFrame]:
+    return curves.partition_by("seed") if len(curves) else []
 
 
 def _values(column: pl.Series) -> list[float]:

@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
 from teamlens.reports import figures, wording
+from teamlens.runs.curve import curves_table
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.replays import Replay
 from teamlens.runs.scores import Evaluation
@@ -21,7 +22,7 @@ def report_page(
 ) -> str:
     assert entrant.run, "only a run has a report"
     manifest, positions = entrant.run.folder.manifest, entrant.run.positions
-    curves = entrant.run.folder.curves(positions)
+    curves = curves_table(entrant.run.checkpoints)
     palette = dict(zip(manifest.spec.names, cycle(figures.PALETTE)))
     learner_columns = [column for column in curves.columns if column.startswith("learner/")]
     return _render(

@@ -22,7 +22,7 @@ class ProgressBar:
         # Drawn from the training thread, since a refresh thread would fight it for the GIL.
         self._display = Display(
             TextColumn("{task.description}", markup=False),
-            BarColumn(bar_width=20),
+            BarColumn(bar_width=12),
             TaskProgressColumn(),
             TextColumn("{task.fields[details]}", markup=False),
             console=self._console,

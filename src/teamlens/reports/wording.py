@@ -52,4 +52,9 @@ def interval_note(evaluation: "Evaluation") -> str:
         note = "One fresh episode."
     if not all(each.finished for each in evaluation.seeds.values()):
         note += " Training has not finished."
+    steps = [each.trained_steps for each in evaluation.seeds.values()]
+    if steps and max(steps) > 1.5 * min(steps):
+        note += (
+            f" The seeds trained unequally, for {count(min(steps))} to {count(max(steps))} steps."
+        )
     return note

@@ -32,13 +32,20 @@ class Position(PlainData):
 class Checkpoint:
     fingerprint: str
     position: Position
+    curve: list[dict[str, float]]
     weights: Tree
     """Under each team's index: all that its trained policy needs."""
     state: Tree
     """All else that training needs to go on exactly as it would have."""
 
     def to_bytes(self) -> bytes:
-        header = json.dumps({"fingerprint": self.fingerprint, **self.position.model_dump()})
+        header = json.dumps(
+            {
+                "fingerprint": self.fingerprint,
+                "position": self.position.model_dump(),
+                "curve": self.curve,
+            }
+        )
         tree = {"header": np.frombuffer(header.encode(), np.uint8)}
         flat = flatten({**tree, "weights": self.weights, "state": self.state})
         arrays = {path: np.array(array, order="C") for path, array in flat.items()}
@@ -55,7 +62,13 @@ class Checkpoint:
             raise ValueError("its checksum does not match")
         tree = unflatten(arrays)
         header = json.loads(tree["header"].tobytes())
-        return cls(header.pop("fingerprint"), Position(**header), tree["weights"], tree["state"])
+        return cls(
+            header["fingerprint"],
+            Position(**header["position"]),
+            header["curve"],
+            tree["weights"],
+            tree["state"],
+        )
 
 
 def _checksum(arrays: dict[str, Array]) -> int:

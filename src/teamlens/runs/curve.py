@@ -1,15 +1,17 @@
 """The learning curve: mean results of the training episodes that ended between two points."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from teamlens.core.arrays import Tree
 from teamlens.core.spec import Spec
-from teamlens.runs.checkpoint import Position
+from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.tally import Totals
+
+if TYPE_CHECKING:
+    import polars as pl
 
 # Each row covers at least this share of the steps so far, so a curve grows with their logarithm.
 _LEAST_SHARE = 0.005
@@ -44,12 +46,14 @@ class Curve:
     def latest_returns(self) -> dict[str, float]:
         return {team: row[f"team/{team}"] for row in self.rows[-1:] for team in self._spec.teams}
 
-    def table(self) -> pl.DataFrame:
-        if self.rows:
-            return pl.DataFrame(self.rows)
-        counts = {"steps": pl.Int64, "seconds": pl.Float64, "episodes": pl.Int64}
-        return pl.DataFrame(schema=counts | dict.fromkeys(self._columns, pl.Float64))
-
     def unfinished_row(self) -> Tree:
         """The arrays, not copies, in which the next row adds up."""
         return {"episodes": self._episodes, "sums": self._sums}
+
+
+def curves_table(checkpoints: Mapping[int, Checkpoint]) -> "pl.DataFrame":
+    """The curves of several seeds, one under another. Without rows it has no columns."""
+    import polars as pl
+
+    rows = [{"seed": seed, **row} for seed, saved in checkpoints.items() for row in saved.curve]
+    return pl.DataFrame(rows)

@@ -1,7 +1,7 @@
 """Resolves what the user calls a TEAM, a run folder or a script's name, into something to play."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,24 +11,22 @@ from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.policy import Policy, one_per_team
 from teamlens.core.spec import Spec
 from teamlens.envs import ENVIRONMENTS
-from teamlens.runs.checkpoint import Position
-from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder
+from teamlens.runs.checkpoint import Checkpoint, Position
+from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder, resume_command
 from teamlens.runs.recipes import EnvRecipe
 
 PolicyMaker: TypeAlias = Callable[[Env], Policy]
 
 
 @dataclass(frozen=True)
-class Trained:
-    policy: Policy
-    position: Position
-
-
-@dataclass(frozen=True)
 class RunSource:
     folder: RunFolder
-    positions: Mapping[int, Position]
-    """By seed: how far training had come when its policy was read."""
+    checkpoints: Mapping[int, Checkpoint]
+    """By seed, as they were when the policies were read, without the state for training."""
+
+    @property
+    def positions(self) -> dict[int, Position]:
+        return {seed: saved.position for seed, saved in self.checkpoints.items()}
 
 
 @dataclass(frozen=True)
@@ -66,14 +64,11 @@ def resolve_run(path: Path, env: str | None, env_values: Mapping[str, Any]) -> E
     inherited = own.settings if env in (None, own.name) else {}
     recipe = EnvRecipe.checked(env or own.name, {**inherited, **env_values})
     _check_fit(folder.manifest.spec, recipe.declare())
-    trained = {seed: found for seed in seeds if (found := load_trained(folder, seed))}
-    if not trained:
-        raise no_checkpoint(folder)
+    saved = read_checkpoints(folder, seeds)
     policies: dict[int | None, PolicyMaker] = {
-        seed: _always(each.policy) for seed, each in trained.items()
+        seed: _always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
     }
-    positions = {seed: each.position for seed, each in trained.items()}
-    return Entrant(str(path), recipe, policies, RunSource(folder, positions))
+    return Entrant(str(path), recipe, policies, RunSource(folder, saved))
 
 
 def open_seeds(path: Path) -> tuple[RunFolder, tuple[int, ...]]:
@@ -92,22 +87,23 @@ def known_seed(folder: RunFolder, seed: int | str) -> int:
     return int(seed)
 
 
-def load_trained(folder: RunFolder, seed: int) -> Trained | None:
-    checkpoint = folder.checkpoint(seed)
-    if checkpoint is None:
-        return None
+def read_checkpoints(folder: RunFolder, seeds: Iterable[int]) -> dict[int, Checkpoint]:
+    """Those of `seeds` that have begun, of which there must be one."""
+    found = {seed: replace(saved, state={}) for seed in seeds if (saved := folder.checkpoint(seed))}
+    if not found:
+        raise TeamlensError(
+            f"Training was stopped before it began. Start it with {resume_command(folder.path)}."
+        )
+    return found
+
+
+def trained_policy(folder: RunFolder, checkpoint: Checkpoint) -> Policy:
     spec = folder.manifest.spec
     policies = [
         recipe.kind.frozen(spec, spec.teams[team], recipe.parsed(), checkpoint.weights[str(index)])
         for index, (team, recipe) in enumerate(folder.manifest.learners.items())
     ]
-    return Trained(one_per_team(spec, policies), checkpoint.position)
-
-
-def no_checkpoint(folder: RunFolder) -> TeamlensError:
-    return TeamlensError(
-        f"Training was stopped before it began. Start it with `teamlens resume {folder.path}`."
-    )
+    return one_per_team(spec, policies)
 
 
 def _always(policy: Policy) -> PolicyMaker:

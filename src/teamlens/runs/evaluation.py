@@ -35,11 +35,15 @@ def fresh_episodes(seed: int, count: int = 1, first: int = 0) -> Episodes:
     return Episodes(asked.seed, "test", asked.episode, asked.episode + asked.episodes)
 
 
-def evaluate_entrant(entrant: Entrant, episodes: Episodes) -> Evaluated:
-    recipe, spec = entrant.env, entrant.env.declare()
-    most = _MOST_AGENT_EPISODES // (len(spec.agents) * len(entrant.policies))
+def check_size(entrant: Entrant, episodes: Episodes) -> None:
+    most = _MOST_AGENT_EPISODES // (len(entrant.env.declare().agents) * len(entrant.policies))
     if episodes.stop - episodes.first > most:
         raise TeamlensError(f"An evaluation of this team can have at most {most:,} episodes.")
+
+
+def evaluate_entrant(entrant: Entrant, episodes: Episodes) -> Evaluated:
+    check_size(entrant, episodes)
+    recipe, spec = entrant.env, entrant.env.declare()
     totals = {
         seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
     }

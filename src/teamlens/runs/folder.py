@@ -2,12 +2,13 @@
 
 import io
 import json
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
@@ -16,9 +17,6 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.files import PARTIAL_FILES, write_file
 from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.manifest import FORMAT, Manifest
-
-if TYPE_CHECKING:
-    import polars as pl
 
 MANIFEST, REPORT, CHECKPOINT, CURVE = (
     "run.json",
@@ -40,6 +38,8 @@ class RunFolder:
         if not file.exists():
             if any(path.glob(f"{SEED_PREFIX}*/{CHECKPOINT}")):
                 raise _damaged(file, "it is missing")
+            if (path.parent / MANIFEST).exists():
+                raise TeamlensError(f"{path} is not a whole run. Use its folder, {path.parent}.")
             cause = f"it holds no {MANIFEST}" if path.exists() else "there is no such folder"
             raise TeamlensError(f"{path} is not a run: {cause}.")
         try:
@@ -65,7 +65,7 @@ class RunFolder:
         with _locked(path):
             if (path / MANIFEST).exists() or any(path.glob(f"{SEED_PREFIX}*")):
                 raise TeamlensError(
-                    f"{path} already holds a run. Continue it with `teamlens resume {path}`, or "
+                    f"{path} already holds a run. Continue it with {resume_command(path)}, or "
                     "choose another --out."
                 )
             if (path / REPORT).exists():
@@ -90,18 +90,20 @@ class RunFolder:
         write_file(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
         self.manifest = manifest
 
-    def save_seed(self, seed: int, checkpoint: Checkpoint, curve: "pl.DataFrame") -> None:
-        # The curve goes first: rows past the checkpoint are dropped on reading, and none is lost.
-        table = io.BytesIO()
-        curve.write_parquet(table)
-        write_file(self._seed_file(seed, CURVE), table.getvalue())
+    def save_seed(self, seed: int, checkpoint: Checkpoint) -> None:
+        import polars as pl
+
         write_file(self._seed_file(seed, CHECKPOINT), checkpoint.to_bytes())
+        # A copy for other tools. It is never read back, so it cannot disagree with the weights.
+        table = io.BytesIO()
+        pl.DataFrame(checkpoint.curve).write_parquet(table)
+        write_file(self._seed_file(seed, CURVE), table.getvalue())
 
     def checkpoint(self, seed: int) -> Checkpoint | None:
         """None for a seed whose turn has not come yet."""
         file = self._seed_file(seed, CHECKPOINT)
         if not file.exists():
-            if self._seed_file(seed, CURVE).exists() and len(self._read_curve(seed)):
+            if self._seed_file(seed, CURVE).exists():
                 raise _damaged(file, "it is missing")
             return None
         try:
@@ -112,38 +114,16 @@ class RunFolder:
             raise _damaged(file, f"it was trained with other settings than {MANIFEST} gives")
         return checkpoint
 
-    def curve(self, seed: int, position: Position) -> "pl.DataFrame":
-        curve = self._read_curve(seed)
-        return curve.filter(curve["steps"] <= position.steps)
-
-    def curves(self, positions: Mapping[int, Position] | None = None) -> "pl.DataFrame":
-        """The curves of the seeds in `positions`, or of all that have begun, in one table."""
-        import polars as pl
-
-        if positions is None:
-            saved = {seed: self.checkpoint(seed) for seed in self.manifest.seeds}
-            positions = {seed: each.position for seed, each in saved.items() if each}
-        tables = (
-            self.curve(seed, position).select(pl.lit(seed, pl.Int64).alias("seed"), pl.all())
-            for seed, position in positions.items()
-        )
-        return pl.concat(tables, how="diagonal")
-
     def is_finished(self, position: Position) -> bool:
         budgets = self.manifest.budgets
         return position.budget == len(budgets) - 1 and budgets[-1].share_spent(*position.spent) == 1
 
-    def _read_curve(self, seed: int) -> "pl.DataFrame":
-        import polars as pl
-
-        file = self._seed_file(seed, CURVE)
-        try:
-            return pl.read_parquet(io.BytesIO(_read(file)))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-            raise _damaged(file, "it is cut short or not a Parquet file") from None
-
     def _seed_file(self, seed: int, name: str) -> Path:
         return self.path / f"{SEED_PREFIX}{seed}" / name
+
+
+def resume_command(path: Path) -> str:
+    return f"`teamlens resume {shlex.quote(str(path))}`"
 
 
 def _read(file: Path) -> bytes:

@@ -24,6 +24,8 @@ def gather_keys(
             if not dot:
                 full_keys = " or ".join(f"{section}.{key}" for section in sections)
                 raise TeamlensError(f"The setting {key!r} needs a section: write {full_keys}.")
+            if section == "algo" and section not in gathered:
+                raise TeamlensError(f"{key} is for training. Only env. keys apply here.")
             if section not in gathered:
                 raise unknown("settings section", section, sections)
             gathered[section][name] = value

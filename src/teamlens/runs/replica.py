@@ -54,10 +54,11 @@ class Replica:
             **copy_tree(self._loop_arrays()),
         }
         weights = {index: learner.weights() for index, learner in learners.items()}
-        return Checkpoint(self._fingerprint, position, weights, state)
+        return Checkpoint(self._fingerprint, position, list(self.curve.rows), weights, state)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         state = checkpoint.state
+        self.curve.rows = list(checkpoint.curve)
         self._env.restore(state["env"])
         for index, learner in enumerate(self._learners.values()):
             learner.restore(checkpoint.weights[str(index)], state["learners"][str(index)])

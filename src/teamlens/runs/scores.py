@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from teamlens.core.arrays import Array
-from teamlens.core.intervals import Estimate, estimate_mean
+from teamlens.core.intervals import Estimate, estimate_crossed_mean
 from teamlens.core.plain import PlainData
 from teamlens.core.spec import Spec
 from teamlens.runs.tally import Totals, join_totals
@@ -42,13 +42,10 @@ class Evaluation(Scores):
 
 
 def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:
-    """With several seeds, intervals are over their means: more episodes cannot narrow the
-    difference between one training run and the next."""
     pooled = join_totals(by_seed)
 
     def estimate(per_episode: Array) -> Estimate:
-        per_seed = per_episode.reshape(len(by_seed), -1).mean(axis=1)
-        return estimate_mean(per_seed if len(by_seed) > 1 else per_episode)
+        return estimate_crossed_mean(per_episode.reshape(len(by_seed), -1))
 
     shares = np.bincount(pooled.outcome, minlength=len(spec.outcomes)) / len(pooled.outcome)
     return Scores(

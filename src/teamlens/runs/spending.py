@@ -21,7 +21,6 @@ def train_seed(folder: RunFolder, seed: int, listener: Listener) -> bool:
     with closing(Replica(folder.manifest, seed)) as replica:
         if saved:
             replica.restore(saved)
-            replica.curve.rows = folder.curve(seed, saved.position).to_dicts()
         spender = _Spender(folder, seed, replica, saved.position if saved else Position())
         if not saved:
             spender.save()
@@ -63,8 +62,7 @@ class _Spender:
             raise KeyboardInterrupt
 
     def save(self) -> None:
-        checkpoint = self._replica.checkpoint(self._position)
-        self._folder.save_seed(self._seed, checkpoint, self._replica.curve.table())
+        self._folder.save_seed(self._seed, self._replica.checkpoint(self._position))
         self.saved_steps = self._position.steps
 
     def _play_round(self, clock_zero: float | None) -> None:

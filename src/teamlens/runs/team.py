@@ -38,11 +38,14 @@ class Team:
         self, observations: Mapping[str, Any], infos: Mapping[str, Any] | None = None
     ) -> dict[str, Any]:
         """An action for each agent in `observations`. An `action_mask` in its info is obeyed."""
+        if not isinstance(observations, Mapping):
+            kind = type(observations).__name__
+            raise TeamlensError(f"act takes a dictionary of observations by agent, not a {kind}.")
         batch = self._batch
         batch.acting[:] = False
         batch.legal[:] = self._every_action
         for name, observation in observations.items():
-            self._enter(name, observation, (infos or {}).get(name, {}).get("action_mask"))
+            self._enter(name, observation, ((infos or {}).get(name) or {}).get("action_mask"))
         batch.alive[:] = batch.acting
         actions = self._controller.decide(batch).actions[0]
         batch.tick[0] += 1

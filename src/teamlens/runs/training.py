@@ -5,7 +5,6 @@ from importlib.metadata import version
 
 from pydantic import Field
 
-from teamlens.core.errors import TeamlensError
 from teamlens.core.settings import Settings, parse_settings
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.keys import Sections
@@ -52,17 +51,8 @@ def plan_run(
 
 def prepare_resume(folder: RunFolder, budget: Budget | None) -> None:
     """Check that every seed can go on, then put `budget` in the place of what was left."""
-    manifest, finished = folder.manifest, []
+    manifest = folder.manifest
     for seed in manifest.seeds:
-        saved = folder.checkpoint(seed)
-        if saved:
-            folder.curve(seed, saved.position)
-        finished.append(saved is not None and folder.is_finished(saved.position))
-    if budget is None:
-        return
-    if len(finished) > 1 and not all(finished):
-        raise TeamlensError(
-            "A new budget now would leave the seeds unequally trained. Finish the present one "
-            f"first, with `teamlens resume {folder.path}`."
-        )
-    folder.save_manifest(manifest.model_copy(update={"budgets": (*manifest.budgets, budget)}))
+        folder.checkpoint(seed)
+    if budget is not None:
+        folder.save_manifest(manifest.model_copy(update={"budgets": (*manifest.budgets, budget)}))

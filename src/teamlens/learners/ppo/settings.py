@@ -9,7 +9,7 @@ from teamlens.learners.deep.settings import NetworkSettings
 
 class PpoSettings(NetworkSettings):
     team_spirit: float = Field(
-        0.9,
+        1.0,
         ge=0,
         le=1,
         description="What an agent learns from: its own reward (0), the team's mean (1) or a mix.",
