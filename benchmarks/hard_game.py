@@ -12,7 +12,7 @@ import teamlens
 from benchmarks.pettingzoo_kaz import score_in_original
 from benchmarks.processes import command
 from benchmarks.results import Result
-from teamlens.reports.wording import estimate_text
+from teamlens.runs.wording import estimate_text
 
 _SECONDS = 300
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from benchmarks.pettingzoo_kaz import score_in_original
 from benchmarks.processes import timed
 from benchmarks.results import Result
-from teamlens.reports.wording import estimate_text
 from teamlens.runs.folder import RunFolder
+from teamlens.runs.wording import estimate_text
 
 _EPISODES = 30
 

@@ -22,9 +22,14 @@ def test_a_trained_teams_evaluation_does_not_depend_on_the_lanes(trained, monkey
     )
     play = (entrant.env, entrant.policies[0], episodes)
     np.testing.assert_equal(play_episodes(*play, lanes=70), play_episodes(*play, lanes=3))
-    wide = record_decisions(*play)
-    monkeypatch.setattr("teamlens.runs.decision_log.efficient_lanes", lambda spec: 1)
-    assert wide.equals(record_decisions(*play))
+
+    def probabilities():
+        rows = record_decisions(*play).rows
+        return rows.probabilities[np.argsort(rows.episode, kind="stable")]
+
+    wide = probabilities()
+    monkeypatch.setattr("teamlens.runs.decision_log.efficient_lanes", lambda recipe: 1)
+    np.testing.assert_array_equal(wide, probabilities())
 
 
 @pytest.mark.parametrize("ending", READERS)

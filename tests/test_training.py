@@ -10,8 +10,8 @@ import pytest
 import teamlens
 from teamlens.core.arrays import flatten
 from teamlens.learners import LEARNERS
-from teamlens.reports.wording import interval_note
 from teamlens.runs.folder import RunFolder
+from teamlens.runs.wording import interval_note
 from tests.conftest import QUIET, SMALL, contents, run_command
 
 SHORT_EPISODES = SMALL | {"env.max_cycles": 150, "env.spawn_delay": 3}

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from teamlens.api.analysing import diagnose, explain
     from teamlens.api.catalog import list_names
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.showing import report, watch
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 __all__ = [
     "Run",
     "TeamlensError",
+    "diagnose",
     "evaluate",
+    "explain",
     "load",
     "parallel_env",
     "report",
@@ -30,6 +33,8 @@ __all__ = [
 _HOMES = {
     "Run": ("api.training", "Run"),
     "TeamlensError": ("core.errors", "TeamlensError"),
+    "diagnose": ("api.analysing", "diagnose"),
+    "explain": ("api.analysing", "explain"),
     "evaluate": ("api.playing", "evaluate"),
     "list": ("api.catalog", "list_names"),
     "load": ("api.playing", "load"),

@@ -5,16 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from teamlens.api.defaults import EPISODES
+from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.runs.entrants import (
+    TeamLike,
     known_seed,
     open_seeds,
     read_checkpoints,
     resolve_team,
     trained_policy,
 )
-from teamlens.runs.evaluation import check_size, evaluate_entrant, fresh_episodes
+from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
 from teamlens.runs.keys import gather_keys
+from teamlens.runs.pace import Allowance
 from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.scores import Evaluation
 from teamlens.runs.team import Team
@@ -24,32 +26,38 @@ if TYPE_CHECKING:
 
 
 def evaluate(
-    team: str | PathLike[str],
+    team: TeamLike,
     env: str | None = None,
     *,
-    episodes: int = EPISODES,
+    episodes: int | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     log: str | PathLike[str] | None = None,
+    budget: float = BUDGET,
 ) -> Evaluation:
     """Score a team on episodes that training never saw. A run is set beside the baselines.
 
     Args:
-        team: A run, one seed of it (`RUN/seed-3`), or with `env` a script such as "random".
+        team: A run, one seed of it (`RUN/seed-3`), or with `env` a script or a callable.
         env: An environment's name. A run knows its own.
-        episodes: How many to play, for each training seed and each baseline.
+        episodes: How many for each seed and baseline. The default is 200, within `budget`.
         seed: Chooses the episodes.
         settings: Changes to the environment, such as `{"env.spawn_delay": 6}`.
         log: A .parquet, .csv or .jsonl file to write, with one row per decision.
+        budget: The seconds to keep within, unless `episodes` is given.
     """
-    chosen = fresh_episodes(seed, episodes)
+    allowance, wanted = Allowance(budget), EPISODES if episodes is None else episodes
+    chosen = fresh_episodes(seed, wanted)
     entrant = resolve_team(team, env, gather_keys(settings, ["env"])["env"])
     check_size(entrant, chosen)
+    if episodes is None:
+        chosen = fit_to_budget(entrant, chosen, allowance.left / (2 if log else 1))
     if log is not None:
         from teamlens.runs.log_file import write_log
 
         write_log(entrant, chosen, Path(log))
-    return evaluate_entrant(entrant, chosen).evaluation
+    is_script = entrant.run is None and not entrant.env.one_at_a_time
+    return evaluate_entrant(entrant, chosen, wanted, with_baselines=not is_script).evaluation
 
 
 def load(run: str | PathLike[str], *, seed: int | None = None) -> Team:

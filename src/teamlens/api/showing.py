@@ -4,38 +4,75 @@ import webbrowser
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from teamlens.api.defaults import EPISODES
+from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import write_file
 from teamlens.core.machine import cache_folder
-from teamlens.runs.entrants import Entrant, resolve_run, resolve_team
-from teamlens.runs.evaluation import evaluate_entrant, fresh_episodes
+from teamlens.runs.entrants import Entrant, TeamLike, resolve_team
+from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
 from teamlens.runs.folder import REPORT
 from teamlens.runs.keys import gather_keys
-from teamlens.runs.scores import Evaluation
+from teamlens.runs.pace import Allowance
+
+if TYPE_CHECKING:
+    from teamlens.analysis.overview import Overview
+
+_EVALUATION_SHARE = 0.2
 
 
 def report(
-    run: str | PathLike[str],
+    subject: TeamLike,
     env: str | None = None,
     *,
+    team: str | None = None,
     episodes: int = EPISODES,
     seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    budget: float = BUDGET,
+    success: float | None = None,
     out: str | PathLike[str] | None = None,
+    **log_options: Any,
 ) -> Path:
-    """Evaluate a run and write one offline HTML file, by default `report.html` in its folder."""
-    page = Path(out) if out else Path(run, REPORT)
-    _check_ending(page, ".html")
-    evaluate_and_report(resolve_run(Path(run), env, {}), episodes, seed, page)
+    """Evaluate, diagnose and explain, in one offline HTML file. Returns its path.
+
+    Args:
+        success: The team return at or above which an episode counts as a success.
+        out: The file. The default is `report.html` in a run's folder, or `LOG-report.html`.
+
+    The other arguments are those of `diagnose`.
+    """
+    from teamlens.analysis.overview import overview_of_log
+    from teamlens.api.analysing import open_if_log
+    from teamlens.reports.pages import log_page
+
+    if out:
+        _check_ending(Path(out), ".html")
+    if log := open_if_log(subject, env, team, log_options):
+        page = Path(out or log.path.resolve().with_name(f"{log.path.resolve().stem}-{REPORT}"))
+        write_file(page, log_page(log, overview_of_log(log, success)).encode())
+        return page
+    keys = gather_keys(settings, ["env"])["env"]
+    entrant = resolve_team(subject, env, keys)
+    if not (out or entrant.run):
+        raise TeamlensError("Only a run has a folder for its report. Name the file with --out.")
+    page = Path(out or Path(entrant.name, REPORT))
+    write_report(
+        entrant,
+        page,
+        team=team,
+        episodes=episodes,
+        seed=seed,
+        keys=keys,
+        budget=budget,
+        success=success,
+    )
     return page
 
 
 def watch(
-    team: str | PathLike[str],
+    team: TeamLike,
     env: str | None = None,
     *,
     gif: str | PathLike[str] | None = None,
@@ -64,23 +101,32 @@ def watch(
     return page
 
 
-def evaluate_and_report(entrant: Entrant, episodes: int, seed: int, page: Path) -> Evaluation:
-    from teamlens.reports.pages import report_page
-    from teamlens.runs.replays import record_replay
+def write_report(
+    entrant: Entrant,
+    page: Path,
+    *,
+    team: str | None = None,
+    episodes: int = EPISODES,
+    seed: int = 0,
+    keys: Mapping[str, Any] | None = None,
+    budget: float = BUDGET,
+    success: float | None = None,
+) -> "Overview":
+    from teamlens.analysis.overview import overview_of_team
+    from teamlens.api.analysing import diagnose_command, enough_episodes
+    from teamlens.reports.pages import team_page
+    from teamlens.runs.replays import record_range
 
-    evaluated = evaluate_entrant(entrant, fresh_episodes(seed, episodes))
-    # The replay is of the median episode, never a flattering one.
-    played = [
-        (float(total), key, int(number))
-        for key, totals in evaluated.totals.items()
-        for total, number in zip(totals.returns.sum(axis=1), totals.episode, strict=True)
-    ]
-    _, key, number = played[
-        np.argsort([total for total, *_ in played], stable=True)[len(played) // 2]
-    ]
-    replay = record_replay(entrant.env, entrant.policies[key], fresh_episodes(seed, first=number))
-    write_file(page, report_page(entrant, evaluated.evaluation, replay, key).encode())
-    return evaluated.evaluation
+    allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
+    name = entrant.team_named(team)
+    check_size(entrant, chosen)
+    affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget)
+    evaluated = evaluate_entrant(entrant, affordable, episodes, with_baselines=True)
+    replays = record_range(entrant, evaluated, name)
+    command = diagnose_command(entrant, team, keys or {})
+    overview = overview_of_team(entrant, evaluated, team, chosen, allowance, success, command)
+    write_file(page, team_page(entrant, overview, replays).encode())
+    return overview
 
 
 def _check_ending(path: Path, ending: str) -> None:

@@ -6,8 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from teamlens.api.defaults import EPISODES
-from teamlens.api.showing import evaluate_and_report
+from teamlens.api.showing import write_report
 from teamlens.core.errors import TeamlensError
 from teamlens.reports.progress_bar import ProgressBar
 from teamlens.runs.curve import curves_table
@@ -22,6 +21,9 @@ from teamlens.runs.training import parse_budget, plan_run, prepare_resume
 if TYPE_CHECKING:
     import polars as pl
 
+    from teamlens.analysis.diagnosis import Diagnosis
+    from teamlens.analysis.explain.explanation import Explanation
+
 
 @dataclass(frozen=True)
 class Run:
@@ -29,9 +31,11 @@ class Run:
 
     path: Path
     seeds: tuple[int, ...]
-    report: Path | None
-    evaluation: Evaluation | None = field(repr=False)
-    """What the report shows. Both are None if no report was asked for."""
+    report: Path | None = None
+    evaluation: Evaluation | None = field(default=None, repr=False)
+    diagnosis: "Diagnosis | None" = field(default=None, repr=False)
+    explanation: "Explanation | None" = field(default=None, repr=False)
+    """What the report shows. All are None if no report was asked for."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -110,8 +114,10 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
             bar.say(f"Stopped. {resume_command(folder.path)} goes on from the last checkpoint.")
             raise
         if not report:
-            return Run(folder.path, seeds, None, None)
-        bar.say("Evaluating and writing the report")
+            return Run(folder.path, seeds)
+        bar.say("Evaluating, diagnosing and writing the report")
     page = folder.path / REPORT
-    evaluation = evaluate_and_report(resolve_run(folder.path, None, {}), EPISODES, 0, page)
-    return Run(folder.path, seeds, page, evaluation)
+    overview = write_report(resolve_run(folder.path, None, {}), page)
+    return Run(
+        folder.path, seeds, page, overview.evaluation, overview.diagnosis, overview.explanation
+    )

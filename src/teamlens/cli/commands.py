@@ -6,22 +6,25 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import teamlens
-from teamlens.api.defaults import EPISODES
-from teamlens.cli import printing
+from teamlens.api.defaults import BUDGET, EPISODES
+from teamlens.cli import analysis_commands, printing
+from teamlens.cli.findings import print_diagnosis
 from teamlens.cli.options import (
     Assignments,
+    Budget,
     EnvOption,
-    Episodes,
     EpisodeSeed,
+    Json,
     NoReport,
     RunArgument,
     Seconds,
     Steps,
     TeamArgument,
-    settings_from,
+    pairs_from,
 )
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(analysis_commands.app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -30,6 +33,15 @@ def _show_version(wanted: bool) -> None:
 
         print(version("teamlens"))
         raise Exit
+
+
+def _print_run(run: "teamlens.Run") -> None:
+    if run.evaluation and run.diagnosis:
+        printing.print_evaluation(run.evaluation)
+        print_diagnosis(run.diagnosis, brief=True)
+    print("Run:", run.path)
+    if run.report:
+        print("Report:", run.report)
 
 
 @app.callback()
@@ -54,7 +66,7 @@ def train(
     out: Annotated[Path | None, Option(help="The run folder. Default: a new one in runs/.")] = None,
     no_report: NoReport = False,
 ) -> None:
-    """Train a team, evaluate it and write a report."""
+    """Train a team, evaluate and diagnose it, and write a report."""
     run = teamlens.train(
         env,
         algo,
@@ -62,12 +74,12 @@ def train(
         steps=steps,
         seed=seed,
         seeds=seeds,
-        settings=settings_from(assignments),
+        settings=pairs_from(assignments, "--set"),
         config=config,
         out=out,
         report=not no_report,
     )
-    printing.print_run(run)
+    _print_run(run)
 
 
 @app.command()
@@ -80,24 +92,30 @@ def resume(
 ) -> None:
     """Finish a run's budget, or extend the run by a new one."""
     resumed = teamlens.resume(run, env=env, seconds=seconds, steps=steps, report=not no_report)
-    printing.print_run(resumed)
+    _print_run(resumed)
 
 
 @app.command()
 def evaluate(
     team: TeamArgument,
     env: EnvOption = None,
-    episodes: Episodes = EPISODES,
+    episodes: Annotated[
+        int | None,
+        Option(help=f"For each seed and baseline. Default: {EPISODES}, within the budget."),
+    ] = None,
     seed: EpisodeSeed = 0,
     assignments: Assignments = None,
     log: Annotated[
         Path | None, Option(help="Write each decision to a .parquet, .csv or .jsonl file.")
     ] = None,
-    json: Annotated[bool, Option("--json", help="Print JSON in place of tables.")] = False,
+    budget: Budget = BUDGET,
+    json: Json = False,
 ) -> None:
     """Score a team on fresh episodes, beside the baselines."""
-    settings = settings_from(assignments)
-    result = teamlens.evaluate(team, env, episodes=episodes, seed=seed, settings=settings, log=log)
+    settings = pairs_from(assignments, "--set")
+    result = teamlens.evaluate(
+        team, env, episodes=episodes, seed=seed, settings=settings, log=log, budget=budget
+    )
     if json:
         print(result.model_dump_json(indent=2))
     else:
@@ -114,22 +132,10 @@ def watch(
     assignments: Assignments = None,
 ) -> None:
     """Replay one episode."""
-    settings = settings_from(assignments)
+    settings = pairs_from(assignments, "--set")
     print(
         "Replay:", teamlens.watch(team, env, gif=gif, episode=episode, seed=seed, settings=settings)
     )
-
-
-@app.command()
-def report(
-    run: RunArgument,
-    env: EnvOption = None,
-    episodes: Episodes = EPISODES,
-    seed: EpisodeSeed = 0,
-    out: Annotated[Path | None, Option(help="The file to write. Default: RUN/report.html.")] = None,
-) -> None:
-    """Evaluate a run and write its offline HTML report."""
-    print("Report:", teamlens.report(run, env, episodes=episodes, seed=seed, out=out))
 
 
 @app.command("list")

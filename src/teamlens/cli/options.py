@@ -10,13 +10,14 @@ RunArgument = Annotated[str, Argument(metavar="RUN", help="A run folder.")]
 TeamArgument = Annotated[
     str,
     Argument(
-        metavar="TEAM", help="A run folder, RUN/seed-K, or with --env a script such as `random`."
+        metavar="TEAM", help="A run folder, RUN/seed-K, or with --env a script or `file.py:policy`."
     ),
 ]
 EnvOption = Annotated[str | None, Option(help="The environment. A run knows its own.")]
 Seconds = Annotated[float | None, Option(help="Budget per seed, in seconds of learning.")]
 Steps = Annotated[float | None, Option(help="Budget per seed, in environment steps, such as 5e6.")]
-Episodes = Annotated[int, Option(help="Episodes for each training seed and each baseline.")]
+Budget = Annotated[float, Option(help="The seconds to keep within, by playing fewer episodes.")]
+Json = Annotated[bool, Option("--json", help="Print JSON in place of text.")]
 EpisodeSeed = Annotated[int, Option(help="Chooses the episodes.")]
 Assignments = Annotated[
     list[str] | None,
@@ -25,11 +26,11 @@ Assignments = Annotated[
 NoReport = Annotated[bool, Option("--no-report", help="Skip the evaluation and the report.")]
 
 
-def settings_from(assignments: list[str] | None) -> dict[str, str]:
-    settings = {}
+def pairs_from(assignments: list[str] | None, flag: str) -> dict[str, str]:
+    pairs = {}
     for assignment in assignments or []:
         key, equals, value = assignment.partition("=")
         if not equals:
-            raise TeamlensError(f"--set takes KEY=VALUE, and {assignment!r} has no '='.")
-        settings[key] = value.strip()
-    return settings
+            raise TeamlensError(f"{flag} takes KEY=VALUE, and {assignment!r} has no '='.")
+        pairs[key] = value.strip()
+    return pairs

@@ -7,53 +7,25 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from teamlens.reports.wording import contenders, estimate_text, interval_note, number, setting_text
+from teamlens.runs.wording import contenders, interval_note, score_rows, seed_rows, setting_text
 
 if TYPE_CHECKING:
     from teamlens.api.catalog import Listing
-    from teamlens.api.training import Run
     from teamlens.runs.scores import Evaluation
 
 
-def print_run(run: "Run") -> None:
-    if run.evaluation:
-        print_evaluation(run.evaluation)
-    print("Run:", run.path)
-    if run.report:
-        print("Report:", run.report)
-
-
 def print_evaluation(evaluation: "Evaluation") -> None:
-    columns = contenders(evaluation)
-    every = columns.values()
-    rows = [
-        *(
-            [f"team {team}", *(estimate_text(each.teams[team]) for each in every)]
-            for team in evaluation.teams
-        ),
-        *(
-            [f"  {agent}", *(estimate_text(each.agents[agent]) for each in every)]
-            for agent in evaluation.agents
-        ),
-        *(
-            [name, *(f"{each.outcomes[name]:.1%}" for each in every)]
-            for name in evaluation.outcomes
-        ),
-        ["steps per episode", *(number(each.steps / each.episodes) for each in every)],
-    ]
     print(f"Return per episode of {evaluation.env}. {interval_note(evaluation)}")
-    _print_table(["", *columns], rows, numeric=True)
+    print_table(["", *contenders(evaluation)], score_rows(evaluation), numeric=True)
     if len(evaluation.seeds) > 1:
-        seeds = (
-            [str(seed), f"{each.trained_steps:,}", *map(estimate_text, each.teams.values())]
-            for seed, each in evaluation.seeds.items()
+        print_table(
+            ["seed", "steps trained", *evaluation.teams], seed_rows(evaluation), numeric=True
         )
-        _print_table(["seed", "steps trained", *evaluation.teams], seeds, numeric=True)
 
 
 def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:
     if not with_settings:
-        _print_table(
+        print_table(
             ["name", "kind", ""], ([each.name, each.kind, each.summary] for each in listings)
         )
         print("`teamlens list NAME` shows the settings of one.")
@@ -68,10 +40,10 @@ def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:
             [each.key, setting_text(each.default), each.allowed, each.description]
             for each in listing.settings
         )
-        _print_table(["key", "default", "allowed", ""], rows)
+        print_table(["key", "default", "allowed", ""], rows)
 
 
-def _print_table(titles: list[str], rows: Iterable[list[str]], numeric: bool = False) -> None:
+def print_table(titles: list[str], rows: Iterable[list[str]], numeric: bool = False) -> None:
     table = Table(box=box.SIMPLE_HEAD)
     for index, title in enumerate(titles):
         justify = "right" if numeric and index else "left"

@@ -26,6 +26,13 @@ class Episodes:
     first: int = 0
     stop: int = 2**62
 
+    def __len__(self) -> int:
+        return self.stop - self.first
+
+    def part(self, skip: int, count: int) -> "Episodes":
+        """`count` episodes, from `skip` after the first. They may reach past `stop`."""
+        return Episodes(self.seed, self.split, self.first + skip, self.first + skip + count)
+
 
 class Env(ABC):
     """Steps all its lanes at once, and gives a lane the next episode when its own ends."""
@@ -76,3 +83,10 @@ class Drawable(Protocol):
 class HasGlobalState(Protocol):
     def global_state(self) -> Array:
         """The whole world of every lane, as float32 within the observations' bounds."""
+
+
+@runtime_checkable
+class HasFeatures(Protocol):
+    def features(self, features: Array, contexts: Array) -> None:
+        """For every living seat, write the spec's features, and a small whole number for the kind
+        of situation within which one of its actions has much the same effect on others."""

@@ -16,6 +16,8 @@ class Rows(PlainData):
     """The columns of x and y. Other entities' positions are relative to the observer."""
     heading: tuple[int, int] | None = None
     """The columns of a unit vector, in the world's axes."""
+    distance: tuple[int, float] | None = None
+    """A column that holds the length of the position, and the factor on that length."""
     values: tuple[int, ...] = ()
     """Further columns that matter, such as health."""
     present: Literal["always", "nonzero"] = "always"

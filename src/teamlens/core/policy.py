@@ -25,6 +25,16 @@ class Policy(ABC):
         """Fill in `decision` for `seats`, and leave the other seats as they are."""
 
 
+class Wrapper(Policy):
+    """A policy that watches or alters another, and keeps that one's memory."""
+
+    def __init__(self, inner: Policy) -> None:
+        self.inner = inner
+
+    def memory(self, lanes: int) -> Tree:
+        return self.inner.memory(lanes)
+
+
 class RandomPolicy(Policy):
     """Every agent picks uniformly among its legal actions."""
 
@@ -33,6 +43,20 @@ class RandomPolicy(Policy):
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
         _act_randomly(batch, seats, self._edges, decision)
+
+
+class IdlePolicy(Policy):
+    """Every agent plays its no-op, which the spec must declare."""
+
+    def __init__(self, spec: Spec) -> None:
+        edges = spec.head_edges
+        self._actions = np.array([agent.noop or (0,) * (len(edges) - 1) for agent in spec.agents])
+        self._probabilities = np.zeros((len(spec.agents), edges[-1]), np.float32)
+        np.put_along_axis(self._probabilities, self._actions + edges[:-1], 1, axis=1)
+
+    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
+        np.copyto(decision.actions, self._actions, where=seats[..., None])
+        np.copyto(decision.probabilities, self._probabilities, where=seats[..., None])
 
 
 class Lineup(Policy):
@@ -98,6 +122,15 @@ def commit_action(decision: Decision, lane: int, agent: int, choice: int) -> Non
     decision.actions[lane, agent, 0] = choice
     for index in range(decision.probabilities.shape[2]):
         decision.probabilities[lane, agent, index] = index == choice
+
+
+@kernel
+def draw_actions(batch: Batch, seats: Mask, edges: Array, decision: Decision) -> None:
+    """Draw from the probabilities that are already in `decision`."""
+    for lane in range(seats.shape[0]):
+        for agent in range(seats.shape[1]):
+            if seats[lane, agent]:
+                draw_action(batch, lane, agent, edges, decision)
 
 
 @kernel

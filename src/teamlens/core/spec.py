@@ -56,6 +56,10 @@ class Spec(PlainData):
     """The ways an episode can end. The first is that of reaching the time limit."""
     events: tuple[str, ...] = ()
     """What is counted per agent and step, such as kills."""
+    features: tuple[str, ...] = ()
+    """What `HasFeatures` measures. `x` and `y` are the agent's place, with y pointing up."""
+    extent: tuple[float, float] | None = None
+    """The field's width and height, in the unit of `x` and `y`."""
     layout: Layout | None = None
 
     @model_validator(mode="after")
@@ -63,6 +67,7 @@ class Spec(PlainData):
         # Kernels follow the layout without checking bounds.
         for rows in (self.layout.own, *self.layout.others) if self.layout else ():
             columns = (*(rows.position or ()), *(rows.heading or ()), *rows.values)
+            columns += (rows.distance or ())[:1]
             if (
                 not 0 <= rows.start <= rows.start + rows.count * rows.width <= self.observation_size
                 or not all(0 <= column < rows.width for column in columns)

@@ -1,62 +1,58 @@
-"""Offline HTML pages: a run's report, and a replay alone."""
+"""Offline HTML pages: the report of a team or a log, and a replay alone."""
 
-import base64
-import io
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 from itertools import cycle
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from PIL import Image
 
-from teamlens.reports import figures, wording
+from teamlens.analysis.diagnosis import QUESTIONS
+from teamlens.analysis.logs.reader import Log
+from teamlens.analysis.overview import Overview
+from teamlens.reports import finding_charts, shap_charts, training_charts
+from teamlens.reports.charts import PALETTE
+from teamlens.reports.influence_graph import influence_graph
+from teamlens.reports.replay_data import player_data
+from teamlens.runs import wording
 from teamlens.runs.curve import curves_table
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.replays import Replay
-from teamlens.runs.scores import Evaluation
 
 
-def report_page(
-    entrant: Entrant, evaluation: Evaluation, replay: Replay | None, replay_seed: int | None
-) -> str:
-    assert entrant.run, "only a run has a report"
-    manifest, positions = entrant.run.folder.manifest, entrant.run.positions
-    curves = curves_table(entrant.run.checkpoints)
-    palette = dict(zip(manifest.spec.names, cycle(figures.PALETTE)))
-    learner_columns = [column for column in curves.columns if column.startswith("learner/")]
-    return _render(
-        "report.html",
-        name=entrant.run.folder.path.resolve().name,
-        manifest=manifest,
-        positions=positions,
-        evaluation=evaluation,
-        contenders=wording.contenders(evaluation),
-        replay=replay and _replay_data(replay),
-        replay_seed=replay_seed,
-        has_curves=len(curves) > 0,
-        team_curves={
-            team: figures.team_curve(curves, evaluation, team) for team in evaluation.teams
-        },
-        agent_curves=figures.agent_curves(
-            curves, replay.artwork.agent_colours if replay else palette
-        ),
-        agent_bars=figures.agent_bars(evaluation),
-        learner_curves={
-            column.removeprefix("learner/"): figures.learner_curve(curves, column)
-            for column in learner_columns
-        },
-        plotly=files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8"),
+def team_page(entrant: Entrant, overview: Overview, replays: Mapping[str, Replay]) -> str:
+    colours = dict(zip(entrant.env.declare().names, cycle(PALETTE)))
+    return _report(
+        overview,
+        name=_title(entrant),
+        entrant=entrant,
+        curves=curves_table(entrant.run.checkpoints if entrant.run else {}),
+        colours=next((replay.artwork.agent_colours for replay in replays.values()), colours),
+        player=player_data(replays),
     )
 
 
+def log_page(log: Log, overview: Overview) -> str:
+    return _report(overview, name=log.path.resolve().name, entrant=None, play=log.play, player=None)
+
+
 def replay_page(entrant: Entrant, replay: Replay) -> str:
-    name = entrant.run.folder.path.resolve().name if entrant.run else entrant.name
-    return _render("watch.html", name=name, env=entrant.env.name, replay=_replay_data(replay))
+    values = {"name": _title(entrant), "env": entrant.env.name, "player": player_data({"": replay})}
+    return _templates().get_template("watch.html").render(values)
 
 
-def _render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(**values)
+def _title(entrant: Entrant) -> str:
+    return entrant.run.folder.path.resolve().name if entrant.run else entrant.name
+
+
+def _report(overview: Overview, **values: Any) -> str:
+    plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(vars(overview), overview=overview, plotly=plotly, **values)
+    )
 
 
 @cache
@@ -69,35 +65,12 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals["wording"] = wording
+    templates.globals.update(
+        wording=wording,
+        questions=QUESTIONS,
+        finding_charts=finding_charts,
+        shap_charts=shap_charts,
+        training_charts=training_charts,
+        influence_graph=influence_graph,
+    )
     return templates
-
-
-def _replay_data(replay: Replay) -> dict[str, Any]:
-    artwork = replay.artwork
-    sprites = {name: index for index, name in enumerate(artwork.sprites)}
-    return {
-        "episode": replay.episode,
-        "outcome": replay.outcome,
-        "stepsPerSecond": artwork.steps_per_second,
-        "size": artwork.backdrop.size,
-        "backdrop": _data_uri(artwork.backdrop),
-        "sprites": [_data_uri(image) for image in artwork.sprites.values()],
-        "agents": [
-            {"name": name, "colour": artwork.agent_colours[name]} for name in replay.spec.names
-        ],
-        "returns": replay.returns.round(2).tolist(),
-        "frames": [
-            [
-                [sprites[s.sprite], round(s.x), round(s.y), round(s.angle), round(s.opacity, 2)]
-                for s in frame
-            ]
-            for frame in replay.frames
-        ],
-    }
-
-
-def _data_uri(image: Image.Image) -> str:
-    png = io.BytesIO()
-    image.save(png, "PNG")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Display
 
-from teamlens.reports.wording import count, number
 from teamlens.runs.progress import Progress
+from teamlens.runs.wording import count, number
 
 _SECONDS_BETWEEN_FRAMES = 0.25
 _SECONDS_BETWEEN_LINES = 5.0

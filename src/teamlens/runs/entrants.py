@@ -1,4 +1,4 @@
-"""Resolves what the user calls a TEAM, a run folder or a script's name, into something to play."""
+"""Resolves a TEAM, which is a run, a script or a function, into something to play."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,11 +11,13 @@ from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.policy import Policy, one_per_team
 from teamlens.core.spec import Spec
 from teamlens.envs import ENVIRONMENTS
+from teamlens.runs.callables import Actor, CallablePolicy, import_named, names_code
 from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder, resume_command
-from teamlens.runs.recipes import EnvRecipe
+from teamlens.runs.recipes import EnvRecipe, SerialEnvRecipe
 
 PolicyMaker: TypeAlias = Callable[[Env], Policy]
+TeamLike: TypeAlias = str | PathLike[str] | Callable[..., Any] | Actor
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,16 @@ class Entrant:
     """By training seed. A script has the single key None."""
     run: RunSource | None = None
 
+    def team_named(self, name: str | None) -> str:
+        teams = self.env.declare().teams
+        if name is not None and name not in teams:
+            raise unknown("team", name, teams)
+        return name or next(iter(teams))
 
-def resolve_team(
-    team: str | PathLike[str], env: str | None, env_values: Mapping[str, Any]
-) -> Entrant:
+
+def resolve_team(team: TeamLike, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
+    if not isinstance(team, str | PathLike) or (isinstance(team, str) and names_code(team)):
+        return _resolve_callable(team, env, env_values)
     is_plain_name = isinstance(team, str) and Path(team).name == team
     if is_plain_name and env is not None:
         scripts = ENVIRONMENTS[env].baselines()
@@ -58,6 +66,15 @@ def resolve_team(
     return resolve_run(Path(team), env, env_values)
 
 
+def _resolve_callable(team: Any, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
+    if env is None:
+        raise TeamlensError("A policy of your own needs an environment to play in: give --env.")
+    recipe = SerialEnvRecipe.checked(env, env_values)
+    policy = CallablePolicy(import_named(team) if isinstance(team, str) else team, recipe.declare())
+    name = team if isinstance(team, str) else getattr(team, "__name__", type(team).__name__)
+    return Entrant(name, recipe, {None: always(policy)})
+
+
 def resolve_run(path: Path, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
     folder, seeds = open_seeds(path)
     own = folder.manifest.env
@@ -66,7 +83,7 @@ def resolve_run(path: Path, env: str | None, env_values: Mapping[str, Any]) -> E
     _check_fit(folder.manifest.spec, recipe.declare())
     saved = read_checkpoints(folder, seeds)
     policies: dict[int | None, PolicyMaker] = {
-        seed: _always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
+        seed: always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
     }
     return Entrant(str(path), recipe, policies, RunSource(folder, saved))
 
@@ -106,7 +123,7 @@ def trained_policy(folder: RunFolder, checkpoint: Checkpoint) -> Policy:
     return one_per_team(spec, policies)
 
 
-def _always(policy: Policy) -> PolicyMaker:
+def always(policy: Policy) -> PolicyMaker:
     return lambda env: policy
 
 

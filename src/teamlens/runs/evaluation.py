@@ -10,7 +10,9 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.settings import Settings, parse_settings
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.manifest import LARGEST_SEED
+from teamlens.runs.pace import affordable_episodes
 from teamlens.runs.playing import play_episodes
+from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.scores import Evaluation, SeedScores, score
 from teamlens.runs.tally import Totals
 
@@ -37,12 +39,21 @@ def fresh_episodes(seed: int, count: int = 1, first: int = 0) -> Episodes:
 
 def check_size(entrant: Entrant, episodes: Episodes) -> None:
     most = _MOST_AGENT_EPISODES // (len(entrant.env.declare().agents) * len(entrant.policies))
-    if episodes.stop - episodes.first > most:
+    if len(episodes) > most:
         raise TeamlensError(f"An evaluation of this team can have at most {most:,} episodes.")
 
 
-def evaluate_entrant(entrant: Entrant, episodes: Episodes) -> Evaluated:
-    check_size(entrant, episodes)
+def fit_to_budget(entrant: Entrant, episodes: Episodes, seconds: float) -> Episodes:
+    contenders = len(entrant.policies) + len(entrant.env.kind.baselines())
+    policy = next(iter(entrant.policies.values()))
+    return episodes.part(
+        0, affordable_episodes(entrant.env, policy, len(episodes), 0.8 * seconds / contenders)
+    )
+
+
+def evaluate_entrant(
+    entrant: Entrant, episodes: Episodes, wanted: int, with_baselines: bool
+) -> Evaluated:
     recipe, spec = entrant.env, entrant.env.declare()
     totals = {
         seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
@@ -55,13 +66,16 @@ def evaluate_entrant(entrant: Entrant, episodes: Episodes) -> Evaluated:
                 trained_steps=position.steps,
                 finished=entrant.run.folder.is_finished(position),
             )
+    if with_baselines:
+        batched = EnvRecipe(**dict(recipe))
         for name, make in recipe.kind.baselines().items():
-            baselines[name] = score(spec, [play_episodes(recipe, make, episodes)])
+            baselines[name] = score(spec, [play_episodes(batched, make, episodes)])
     evaluation = Evaluation(
         **dict(score(spec, [*totals.values()])),
         team=entrant.name,
         env=recipe.name,
         seed=episodes.seed,
+        cut_short=len(episodes) < wanted,
         seeds=seeds,
         baselines=baselines,
     )

@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import polars as pl
 
 from teamlens.core.env import Episodes
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.files import replacing
-from teamlens.runs.decision_log import record_decisions
+from teamlens.runs.decision_log import Recording, Rows, record_decisions
 from teamlens.runs.entrants import Entrant
 
 Sink = Callable[[pl.LazyFrame, Path], object]
@@ -38,7 +39,7 @@ def write_log(entrant: Entrant, episodes: Episodes, path: Path) -> None:
             for seed, make_policy in entrant.policies.items():
                 for first in range(episodes.first, episodes.stop, chunk):
                     some = replace(episodes, first=first, stop=min(first + chunk, episodes.stop))
-                    table = record_decisions(entrant.env, make_policy, some)
+                    table = _table(record_decisions(entrant.env, make_policy, some))
                     if seed is not None:
                         table = table.select(pl.lit(seed, pl.Int64).alias("seed"), pl.all())
                     parts.append(Path(scratch, f"{len(parts)}.parquet"))
@@ -46,3 +47,35 @@ def write_log(entrant: Entrant, episodes: Episodes, path: Path) -> None:
             sink(pl.scan_parquet(parts, glob=False), partial)
         except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
             raise TeamlensError(f"Cannot write {path}: {error}.") from error
+
+
+def _table(recording: Recording) -> pl.DataFrame:
+    spec, order = recording.spec, np.argsort(recording.rows.episode, kind="stable")
+    rows = Rows(*(column[order] for column in recording.rows))
+    outcomes = recording.outcomes[rows.episode - recording.episodes.first]
+    knows_probabilities = not np.isnan(rows.probabilities).any()
+    agents, edges = spec.agents, spec.head_edges
+    suffixes = ["", *(f"_{head.name}" for head in agents[0].heads[1:])]
+    return pl.DataFrame(
+        {
+            "episode": rows.episode,
+            "step": rows.step,
+            "agent": pl.Series(spec.names).gather(rows.agent),
+            "team": pl.Series([agent.team for agent in agents]).gather(rows.agent),
+            "role": pl.Series([agent.role for agent in agents]).gather(rows.agent),
+            **{f"action{suffix}": rows.actions[:, head] for head, suffix in enumerate(suffixes)},
+            "reward": rows.reward,
+            "terminated": rows.terminated,
+            "truncated": rows.truncated,
+            "outcome": pl.Series(spec.outcomes).gather(outcomes),
+            **{f"event_{name}": rows.events[:, index] for index, name in enumerate(spec.events)},
+            **{
+                f"prob{suffix}_{index - edges[head]}": rows.probabilities[:, index]
+                for head, suffix in enumerate(suffixes)
+                for index in range(edges[head], edges[head + 1])
+                if knows_probabilities
+            },
+            **{f"feature_{name}": rows.features[:, i] for i, name in enumerate(spec.features)},
+            **({"context": rows.context} if spec.features else {}),
+        }
+    )

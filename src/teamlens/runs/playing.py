@@ -12,7 +12,6 @@ from teamlens.core.batch import NO_EPISODE, Decision
 from teamlens.core.env import Env, Episodes
 from teamlens.core.machine import usable_cores
 from teamlens.core.policy import Controller, Policy
-from teamlens.core.spec import Spec
 from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.tally import Tally, Totals, join_totals
 
@@ -28,10 +27,10 @@ def play_episodes(
     lanes: int | None = None,
 ) -> Totals:
     """Totals in episode order. They do not depend on `lanes` or on the number of cores."""
-    count = episodes.stop - episodes.first
-    threads = max(1, min(usable_cores(), count // _LEAST_EPISODES_PER_THREAD))
+    threads = max(1, min(usable_cores(), len(episodes) // _LEAST_EPISODES_PER_THREAD))
+    threads = 1 if recipe.one_at_a_time else threads
     edges = np.linspace(episodes.first, episodes.stop, threads + 1).astype(int).tolist()
-    lanes = lanes or efficient_lanes(recipe.declare())
+    lanes = lanes or efficient_lanes(recipe)
     abandoned = threading.Event()
 
     def play_share(first: int, stop: int) -> Totals:
@@ -44,12 +43,15 @@ def play_episodes(
                 break
         return tally.take_finished()
 
-    with ThreadPoolExecutor(threads, "teamlens-play") as pool:
-        try:
-            shares = [pool.submit(play_share, *share) for share in pairwise(edges)]
-            totals = join_totals([share.result() for share in shares])
-        finally:
-            abandoned.set()
+    if threads == 1:
+        totals = play_share(*edges)
+    else:
+        with ThreadPoolExecutor(threads, "teamlens-play") as pool:
+            try:
+                shares = [pool.submit(play_share, *share) for share in pairwise(edges)]
+                totals = join_totals([share.result() for share in shares])
+            finally:
+                abandoned.set()
     return totals.select(np.argsort(totals.episode))
 
 
@@ -61,6 +63,9 @@ def decisions(env: Env, policy: Policy, episodes: Episodes) -> Iterator[Decision
         yield controller.decide(env.batch)
 
 
-def efficient_lanes(spec: Spec) -> int:
+def efficient_lanes(recipe: EnvRecipe) -> int:
+    if recipe.one_at_a_time:
+        return 1
+    spec = recipe.declare()
     per_lane = len(spec.agents) * spec.observation_size
     return min(4096, max(1, _OBSERVED_NUMBERS_PER_STEP // per_lane))

@@ -1,7 +1,7 @@
 """A name with checked settings: all it takes to build an environment or a learner again."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from teamlens.core.env import Env
 from teamlens.core.errors import unknown
@@ -21,6 +21,8 @@ class Recipe(PlainData):
 
 
 class EnvRecipe(Recipe):
+    one_at_a_time: ClassVar[bool] = False
+
     @classmethod
     def checked(cls, name: str, values: Mapping[str, Any], prefix: str = "env.") -> Self:
         settings = parse_settings(ENVIRONMENTS[name].settings_type, values, prefix)
@@ -38,6 +40,12 @@ class EnvRecipe(Recipe):
 
     def build(self, lanes: int) -> Env:
         return self.kind(self.parsed(), lanes)
+
+
+class SerialEnvRecipe(EnvRecipe):
+    """For a policy whose state we cannot see, and which so must play one episode after another."""
+
+    one_at_a_time = True
 
 
 class LearnerRecipe(Recipe):

@@ -8,7 +8,8 @@ from teamlens.core.arrays import Array
 from teamlens.core.drawing import Artwork, Stamp
 from teamlens.core.env import Drawable, Episodes
 from teamlens.core.spec import Spec
-from teamlens.runs.entrants import PolicyMaker
+from teamlens.runs.entrants import Entrant, PolicyMaker
+from teamlens.runs.evaluation import Evaluated, fresh_episodes
 from teamlens.runs.playing import decisions
 from teamlens.runs.recipes import EnvRecipe
 
@@ -46,3 +47,26 @@ def record_replay(recipe: EnvRecipe, make_policy: PolicyMaker, episode: Episodes
         outcome = env.spec.outcomes[env.batch.outcome[0]]
     returns = np.cumsum(rewards, axis=0)
     return Replay(env.spec, episode.first, artist.artwork, frames, returns, outcome)
+
+
+def record_range(entrant: Entrant, evaluated: Evaluated, team: str) -> dict[str, Replay]:
+    """The median, best and worst of the evaluated episodes, under labels for them."""
+    spec = entrant.env.declare()
+    played = sorted(
+        (total, steps, place, episode)
+        for place, totals in enumerate(evaluated.totals.values())
+        for total, steps, episode in zip(
+            totals.team_returns(spec)[team].tolist(),
+            totals.steps.tolist(),
+            totals.episode.tolist(),
+            strict=True,
+        )
+    )
+    replays, seeds = {}, list(entrant.policies)
+    for rank, index in (("median", len(played) // 2), ("best", -1), ("worst", 0)):
+        total, _, place, episode = played[index]
+        chosen = fresh_episodes(evaluated.evaluation.seed, first=episode)
+        if replay := record_replay(entrant.env, entrant.policies[seeds[place]], chosen):
+            whose = f" of seed {seeds[place]}" if len(seeds) > 1 else ""
+            replays[f"{rank}: {total:.4g} in episode {episode}{whose}"] = replay
+    return replays

@@ -7,12 +7,14 @@ from teamlens.core.env import Episodes
 from teamlens.core.policy import Controller, one_per_team
 from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.curve import Curve
+from teamlens.runs.entrants import PolicyMaker
 from teamlens.runs.manifest import Manifest
 from teamlens.runs.tally import Tally, Totals
 
 
 class Replica:
-    def __init__(self, manifest: Manifest, seed: int) -> None:
+    def __init__(self, manifest: Manifest, seed: int, fixed: PolicyMaker | None = None) -> None:
+        """`fixed` plays the teams for which the manifest has no learner."""
         spec, lanes = manifest.spec, manifest.lanes
         self.curve = Curve(spec, lanes)
         self._fingerprint = manifest.fingerprint(seed)
@@ -22,7 +24,8 @@ class Replica:
             team: recipe.kind(spec, spec.teams[team], recipe.parsed(), lanes, seed)
             for team, recipe in manifest.learners.items()
         }
-        self._controller = Controller(one_per_team(spec, [*self._learners.values()]), spec, lanes)
+        players = [self._learners.get(team) or fixed(self._env) for team in spec.teams]  # type: ignore[misc]
+        self._controller = Controller(one_per_team(spec, players), spec, lanes)
         self._tally = Tally(spec, lanes)
         self._period = math.lcm(*(learner.period for learner in self._learners.values()))
         self.steps_per_round = self._period * lanes
@@ -44,6 +47,9 @@ class Replica:
             for team, learner in self._learners.items()
             for name, value in learner.figures().items()
         }
+
+    def weights(self, team: str) -> Tree:
+        return self._learners[team].weights()
 
     def checkpoint(self, position: Position) -> Checkpoint:
         # Teams go by index, since their names are users' text.

@@ -36,9 +36,11 @@ class Evaluation(Scores):
     env: str
     seed: int
     """Chooses the episodes, which are the same for every training seed and baseline."""
+    cut_short: bool
+    """The budget allowed fewer episodes than the default."""
     seeds: dict[int, SeedScores]
     baselines: dict[str, Scores]
-    """Both are empty for a scripted policy."""
+    """Empty for a scripted policy."""
 
 
 def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:

@@ -11,9 +11,19 @@ from teamlens.core.spec import Agent, Head, Spec
 from teamlens.envs.compiled import CompiledEnv
 from teamlens.envs.kaz import observation
 from teamlens.envs.kaz.aim import Aim
+from teamlens.envs.kaz.features import FEATURES, measure_games
 from teamlens.envs.kaz.rules import play_games, start_games
 from teamlens.envs.kaz.settings import KazSettings
-from teamlens.envs.kaz.world import ACTIONS, EVENTS, OUTCOMES, WAIT, empty_worlds, rules_from
+from teamlens.envs.kaz.world import (
+    ACTIONS,
+    EVENTS,
+    HEIGHT,
+    OUTCOMES,
+    WAIT,
+    WIDTH,
+    empty_worlds,
+    rules_from,
+)
 
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
@@ -54,6 +64,8 @@ class Kaz(CompiledEnv):
             time_limit=settings.max_cycles,
             outcomes=OUTCOMES,
             events=EVENTS,
+            features=FEATURES,
+            extent=(WIDTH, HEIGHT),
             layout=observation.observation_layout(settings, [agent.name for agent in agents]),
         )
 
@@ -79,6 +91,9 @@ class Kaz(CompiledEnv):
             self.worlds, self.rules.archers, self._masks, self._entities, states
         )
         return states
+
+    def features(self, features: Array, contexts: Array) -> None:
+        measure_games(self.worlds, self.batch.alive, features, contexts)
 
     def artist(self, lane: int) -> "Artist":
         from teamlens.envs.kaz.art.artist import KazArtist

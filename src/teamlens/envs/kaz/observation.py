@@ -50,7 +50,12 @@ def observation_layout(settings: KazSettings, names: list[str]) -> Layout:
         "arrows": (settings.max_arrows, {"heading": heading}),
         "zombies": (settings.max_zombies, {"ranked": True}),
     }
-    common = {"width": width, "position": position, "present": "nonzero"}
+    common = {
+        "width": width,
+        "position": position,
+        "distance": (masks + DISTANCE, _PER_DIAGONAL),
+        "present": "nonzero",
+    }
     others, start = [], width
     for name, (count, fields) in groups.items():
         others.append(

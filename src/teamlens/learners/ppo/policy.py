@@ -52,17 +52,18 @@ class FrozenPolicy(Policy):
         self._block = max(1, _BLOCK_SEATS // len(actor.agents))
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        actor, lanes = self._actor, len(seats)
-        padded = (-(-lanes // self._block) * self._block, len(actor.agents))
+        actor, columns = self._actor, batch.legal.shape[-1]
+        lanes = np.flatnonzero(seats.any(axis=1))
+        padded = (-(-len(lanes) // self._block) * self._block, len(actor.agents))
         features = np.zeros((*padded, actor.encoder.size), np.float32)
-        legal = np.ones((*padded, batch.legal.shape[-1]), bool)
-        predictions = np.empty((*padded, batch.legal.shape[-1] + 1), np.float32)
-        actor.encoder.encode(batch.observations, seats, features)
-        legal[:lanes] = batch.legal[:, actor.agents]
-        for start in range(0, lanes, self._block):
+        legal = np.ones((*padded, columns), bool)
+        predictions = np.empty((len(seats), len(actor.agents), columns + 1), np.float32)
+        actor.encoder.encode(batch.observations[lanes], seats[lanes], features)
+        legal[: len(lanes)] = batch.legal[lanes][:, actor.agents]
+        for start in range(0, len(lanes), self._block):
             block = slice(start, start + self._block)
-            if seats[block].any():
-                predictions[block] = actor.predict(self._parameters, features[block], legal[block])
+            predicted = actor.predict(self._parameters, features[block], legal[block])
+            predictions[lanes[block]] = predicted[: len(lanes[block])]
         actor.draw(predictions, batch, seats, decision)
 
 

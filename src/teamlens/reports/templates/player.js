@@ -7,13 +7,13 @@ async function loadImage(source) {
 
 async function startPlayer(player) {
   const part = (selector) => player.querySelector(selector);
-  const replay = JSON.parse(part("script").textContent);
-  const [backdrop, ...sprites] = await Promise.all([replay.backdrop, ...replay.sprites].map(loadImage));
+  const data = JSON.parse(part("script").textContent);
+  const [backdrop, ...sprites] = await Promise.all([data.backdrop, ...data.sprites].map(loadImage));
   const canvas = part("canvas").getContext("2d");
   const scores = player.querySelectorAll(".board b");
-  const last = replay.frames.length - 1;
-  const stepsHeldAtEnd = 2 * replay.stepsPerSecond;
-  let position = 0, shown = -1, playing = false, previousTime = null;
+  const tabs = player.querySelectorAll(".tabs button");
+  const stepsHeldAtEnd = 2 * data.stepsPerSecond;
+  let replay, last, position, shown, playing = false, previousTime = null;
 
   function show(step) {
     if (step === shown) return;
@@ -33,6 +33,15 @@ async function startPlayer(player) {
     part(".clock").textContent = (step === last && replay.outcome) || `step ${step}`;
   }
 
+  function choose(index) {
+    replay = data.replays[index];
+    last = part("input").max = replay.frames.length - 1;
+    tabs.forEach((tab, own) => tab.setAttribute("aria-pressed", own === index));
+    position = 0;
+    shown = -1;
+    show(0);
+  }
+
   function setPlaying(wanted) {
     playing = wanted;
     part(".toggle").textContent = playing ? "Pause" : "Play";
@@ -42,7 +51,7 @@ async function startPlayer(player) {
     // Capped, so that a tab that was hidden does not leap ahead.
     const seconds = Math.min((time - (previousTime ?? time)) / 1000, 0.1);
     previousTime = time;
-    if (playing) position += seconds * replay.stepsPerSecond * part("select").value;
+    if (playing) position += seconds * data.stepsPerSecond * part("select").value;
     if (position > last + stepsHeldAtEnd) position = 0;
     show(Math.min(Math.floor(position), last));
     requestAnimationFrame(advance);
@@ -55,7 +64,8 @@ async function startPlayer(player) {
     show(position);
   };
   setPlaying(!matchMedia("(prefers-reduced-motion: reduce)").matches);
-  show(0);
+  tabs.forEach((tab, index) => { tab.onclick = () => choose(index); });
+  choose(0);
   requestAnimationFrame(advance);
 }
 

@@ -52,9 +52,60 @@ def interval_note(evaluation: "Evaluation") -> str:
         note = "One fresh episode."
     if not all(each.finished for each in evaluation.seeds.values()):
         note += " Training has not finished."
+    if evaluation.cut_short:
+        note += " The budget allowed no more episodes."
     steps = [each.trained_steps for each in evaluation.seeds.values()]
     if steps and max(steps) > 1.5 * min(steps):
         note += (
             f" The seeds trained unequally, for {count(min(steps))} to {count(max(steps))} steps."
         )
     return note
+
+
+def score_rows(evaluation: "Evaluation") -> list[list[str]]:
+    """A label, then one cell for each of the `contenders`. Agents' labels are indented."""
+    every = contenders(evaluation).values()
+    return [
+        *(
+            [f"team {team}", *(estimate_text(each.teams[team]) for each in every)]
+            for team in evaluation.teams
+        ),
+        *(
+            [f"  {agent}", *(estimate_text(each.agents[agent]) for each in every)]
+            for agent in evaluation.agents
+        ),
+        *(
+            [name, *(f"{each.outcomes[name]:.1%}" for each in every)]
+            for name in evaluation.outcomes
+        ),
+        ["steps", *(number(each.steps / each.episodes) for each in every)],
+    ]
+
+
+def seed_rows(evaluation: "Evaluation") -> list[list[str]]:
+    return [
+        [str(seed), f"{each.trained_steps:,}", *map(estimate_text, each.teams.values())]
+        for seed, each in evaluation.seeds.items()
+    ]
+
+
+def range_text(measured: Any) -> str:
+    """For anything with an `effect` and its `low` and `high`."""
+    ends = "" if measured.low is None else f" ({number(measured.low)} to {number(measured.high)})"
+    return number(measured.effect) + ends
+
+
+def effect_text(finding: Any) -> str:
+    if finding.seeds:
+        return f"Mean of the seeds' strongest effects: {range_text(finding)}, in {finding.unit}."
+    return (
+        f"Effect {range_text(finding)}, in {finding.unit}, from {finding.samples:,} samples. "
+        f"Smallest detectable: {number(finding.smallest_detectable)}."
+    )
+
+
+def description_text(value: float | dict[str, float] | None) -> str:
+    if not isinstance(value, dict):
+        return "–" if value is None else number(value)
+    largest = sorted(value, key=lambda name: -value[name])[:4]
+    return "\n".join(f"{name} {value[name]:.0%}" for name in value if name in largest)

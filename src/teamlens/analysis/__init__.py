@@ -1,0 +1,1 @@
+"""What play shows about a team. Computes results, and draws none."""

@@ -1,0 +1,73 @@
+"""What the findings add up to, and what to try next."""
+
+from collections.abc import Iterator
+
+from teamlens.analysis.diagnosis import Diagnosis
+from teamlens.analysis.explain.explanation import Explanation
+from teamlens.analysis.findings import listed
+from teamlens.runs.scores import Evaluation
+
+_CLAIMS = {
+    "influence": "influence each other",
+    "reliance": "rely on seeing each other",
+    "convention": "share a convention",
+}
+_MOST_STEPS = 3
+
+
+def headline(diagnosis: Diagnosis) -> str:
+    """Three separate claims, which are never merged into one score."""
+    verdicts = {claim: diagnosis.findings[name].verdict for name, claim in _CLAIMS.items()}
+    openings = {
+        "detected": "The agents {}.",
+        "negligible": "They do not {} to any degree that matters.",
+        "inconclusive": "It was not shown that they {}.",
+    }
+    sentences = []
+    for verdict, opening in openings.items():
+        if claims := [claim for claim, given in verdicts.items() if given == verdict]:
+            sentences.append(
+                opening.format((" and " if verdict == "detected" else " or ").join(claims))
+            )
+    if not sentences:
+        return "Whether the agents coordinate could not be tested."
+    return (
+        " ".join(sentences)
+        .replace("They", "The agents", "detected" not in verdicts.values())
+        .replace("that they", "that the agents", len(sentences) == 1)
+    )
+
+
+def next_steps(
+    diagnosis: Diagnosis, explanation: Explanation, evaluation: Evaluation | None
+) -> list[str]:
+    return list(dict.fromkeys(_ideas(diagnosis, explanation, evaluation)))[:_MOST_STEPS]
+
+
+def _ideas(
+    diagnosis: Diagnosis, explanation: Explanation, evaluation: Evaluation | None
+) -> Iterator[str]:
+    if evaluation:
+        own = evaluation.teams[diagnosis.team]
+        for name, scores in evaluation.baselines.items():
+            if own.high is not None and own.high < 0.95 * (scores.teams[diagnosis.team].low or 0):
+                yield f"The {name} script still scores more. Train for longer with `teamlens resume`."
+    if riders := [part.name for part in diagnosis.contribution.parts if part.extras["free_rider"]]:
+        yield (
+            f"The team does not need {listed(riders)}. Try a harder game, or pay agents for their "
+            "own work with a lower algo.team_spirit."
+        )
+    if explanation.features:
+        name = explanation.features[0].name.removeprefix("feature_")
+        yield f"Look at {name} in the best and worst episodes: it predicts {explanation.target} most."
+    if diagnosis.convention.verdict == "detected":
+        yield "Keep each seed's agents together, or train them with varied partners."
+    if diagnosis.exploitability.verdict == "detected":
+        yield "Train against a wider range of opponents."
+    for name, finding in diagnosis.findings.items():
+        if finding.remedy and name != "exploitability":
+            yield f"To test {name}: {finding.remedy[0].lower()}{finding.remedy[1:]}"
+    if unsettled := [
+        name for name, each in diagnosis.findings.items() if each.verdict == "inconclusive"
+    ]:
+        yield f"More episodes (--episodes, --budget) could settle {listed(unsettled)}."

@@ -1,0 +1,1 @@
+"""Why episodes are won or lost: prediction from what is known at fixed steps."""

@@ -1,0 +1,1 @@
+"""Reads logs from other trainers and from real systems."""

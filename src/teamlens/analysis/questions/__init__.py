@@ -1,0 +1,1 @@
+"""One tested question per file. `docs/diagnostics.md` gives the methods."""

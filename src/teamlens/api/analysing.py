@@ -1,0 +1,150 @@
+"""`diagnose` and `explain`."""
+
+import shlex
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from teamlens.analysis.diagnose_log import diagnose_log
+from teamlens.analysis.diagnose_policy import diagnose_sitting, open_sitting, recording_seconds
+from teamlens.analysis.diagnosis import Diagnosis
+from teamlens.analysis.explain.explanation import Explanation
+from teamlens.analysis.explain.sources import explain_log, explain_sitting
+from teamlens.analysis.findings import LEAST_EPISODES
+from teamlens.analysis.logs.options import LogOptions
+from teamlens.analysis.logs.reader import Log, log_files, read_log
+from teamlens.analysis.questions.exploitability import Search
+from teamlens.api.defaults import BUDGET, EPISODES, EXPLAINED_EPISODES
+from teamlens.core.env import Episodes
+from teamlens.core.errors import TeamlensError
+from teamlens.runs.entrants import Entrant, TeamLike, resolve_team
+from teamlens.runs.evaluation import fresh_episodes
+from teamlens.runs.folder import MANIFEST, SEED_PREFIX
+from teamlens.runs.keys import gather_keys
+from teamlens.runs.pace import Allowance
+from teamlens.runs.training import parse_budget, plan_run
+
+
+def diagnose(
+    subject: TeamLike,
+    env: str | None = None,
+    *,
+    team: str | None = None,
+    episodes: int = EPISODES,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    budget: float = BUDGET,
+    exploit: bool = False,
+    exploit_steps: float | None = None,
+    **log_options: Any,
+) -> Diagnosis:
+    """Test whether a team coordinates, and who carries it.
+
+    Args:
+        subject: A run, a log, or with `env` a script's name or a callable policy.
+        env: An environment's name. A run knows its own.
+        team: Which team, where there are several. The default is the first.
+        episodes: How many each test plays, if the budget allows.
+        seed: Chooses the episodes.
+        settings: Changes to the environment.
+        budget: The seconds to keep within, apart from `exploit`.
+        exploit: Whether to train challengers against each side.
+        exploit_steps: How long each challenger trains. The default is as long as the team did.
+        log_options: For a log: `columns`, `features`, `time`, `tick`, `episode_by`, `time_format`.
+    """
+    if log := open_if_log(subject, env, team, log_options):
+        return diagnose_log(log)
+    allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
+    keys = gather_keys(settings, ["env"])["env"]
+    entrant = resolve_team(subject, env, keys)
+    search = _search(entrant, exploit_steps) if exploit or exploit_steps else None
+    sitting = open_sitting(entrant, team, chosen, recording_seconds(entrant, allowance))
+    return diagnose_sitting(sitting, allowance, search, diagnose_command(entrant, team, keys))
+
+
+def explain(
+    subject: TeamLike,
+    env: str | None = None,
+    *,
+    team: str | None = None,
+    episodes: int = EXPLAINED_EPISODES,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    budget: float = BUDGET,
+    **log_options: Any,
+) -> Explanation:
+    """Find what predicts how episodes end. The arguments are those of `diagnose`."""
+    if log := open_if_log(subject, env, team, log_options):
+        return explain_log(log)[0]
+    allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
+    entrant = resolve_team(subject, env, gather_keys(settings, ["env"])["env"])
+    sitting = open_sitting(
+        entrant, team, chosen.part(0, min(episodes, EPISODES)), allowance.left / 4
+    )
+    return explain_sitting(sitting, episodes, allowance.left)[0]
+
+
+def open_if_log(
+    subject: TeamLike, env: str | None, team: str | None, options: Mapping[str, Any]
+) -> Log | None:
+    reading = LogOptions(**options)
+    path = Path(subject) if isinstance(subject, str | PathLike) else None
+    is_run = path and (
+        (path / MANIFEST).exists()
+        or (path.name.startswith(SEED_PREFIX)
+        and (path.parent / MANIFEST).exists())
+    )
+    if path and not is_run and (path.is_file() or log_files(path)):
+        if env is not None:
+            raise TeamlensError(
+                f"{path} is a log, which is read without an environment. Leave out --env."
+            )
+        return read_log(path, reading, team)
+    if reading != LogOptions():
+        raise TeamlensError(
+            "--column, --features, --time, --tick and --episode-by are for logs only."
+        )
+    return None
+
+
+def enough_episodes(seed: int, count: int) -> Episodes:
+    if count < LEAST_EPISODES:
+        raise TeamlensError(
+            f"episodes cannot be {count}: the tests need at least {LEAST_EPISODES}."
+        )
+    return fresh_episodes(seed, count)
+
+
+def diagnose_command(entrant: Entrant, team: str | None, keys: Mapping[str, Any]) -> str:
+    own_env = entrant.run and entrant.run.folder.manifest.env.name == entrant.env.name
+    words = [
+        entrant.name,
+        *([] if own_env else ["--env", entrant.env.name]),
+        *(["--team", team] if team else []),
+    ]
+    return shlex.join(
+        [
+            "teamlens",
+            "diagnose",
+            *words,
+            *(f"--set=env.{key}={value}" for key, value in keys.items()),
+        ]
+    )
+
+
+def _search(entrant: Entrant, steps: float | None) -> Search:
+    asked = parse_budget(None, steps)
+    if entrant.run:
+        manifest, usual = (
+            entrant.run.folder.manifest,
+            max(p.steps for p in entrant.run.positions.values()),
+        )
+    else:
+        manifest = plan_run(
+            entrant.env.name, None, {"env": entrant.env.settings, "algo": {}}, None, 0, 1
+        )
+        usual = entrant.env.kind.default_steps
+    if entrant.env.one_at_a_time:
+        manifest = manifest.model_copy(update={"lanes": 1})
+    return Search(manifest, (asked and asked.steps) or usual)

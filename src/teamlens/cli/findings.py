@@ -1,0 +1,77 @@
+"""Diagnoses and explanations in the terminal."""
+
+import textwrap
+from shutil import get_terminal_size
+from typing import TYPE_CHECKING
+
+from teamlens.cli.printing import print_table
+from teamlens.runs.wording import description_text, effect_text, number
+
+if TYPE_CHECKING:
+    from teamlens.analysis.diagnosis import Diagnosis
+    from teamlens.analysis.explain.explanation import Explanation
+    from teamlens.analysis.findings import Finding
+
+_MOST_FEATURES = 12
+
+
+def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
+    from teamlens.analysis.advice import headline
+
+    answered = {name: f for name, f in diagnosis.findings.items() if f.verdict != "not measurable"}
+    if diagnosis.is_log:
+        others = [name for name in diagnosis.findings if name not in answered]
+        _say(f"This log can answer: {', '.join(answered) or 'none of the tested questions'}.")
+        _say(f"It cannot answer: {', '.join(others)}.")
+    for text in (*diagnosis.notes, headline(diagnosis)):
+        _say(text)
+    for name, finding in diagnosis.findings.items():
+        was_skipped = "skipped_seconds" in (finding.details or {})
+        if not brief or name in answered or was_skipped:
+            _print_finding(name, finding, brief)
+    print()
+    if not brief:
+        rows = (
+            [
+                name.replace("_", " "),
+                description_text(each.value),
+                description_text(each.random),
+                each.note,
+            ]
+            for name, each in diagnosis.descriptions.items()
+        )
+        print_table(["descriptive only", "this team", "random", ""], rows)
+
+
+def print_explanation(explanation: "Explanation") -> None:
+    _print_finding("held-out skill", explanation.skill, brief=False)
+    for note in explanation.notes:
+        _say(note, "  ")
+    if explanation.features:
+        rows = (
+            [each.name, number(each.importance), ", ".join(each.together_with)]
+            for each in explanation.features[:_MOST_FEATURES]
+        )
+        print_table(["feature", "mean |SHAP|", "counted with it"], rows)
+
+
+def _print_finding(name: str, finding: "Finding", brief: bool) -> None:
+    print(f"\n{name}: {finding.verdict}")
+    _say(finding.sentence, "  ")
+    if finding.remedy:
+        print(f"  {finding.remedy}")  # unwrapped, so that a command in it can be copied
+    if not brief:
+        for text in (
+            *([effect_text(finding)] if finding.effect is not None else []),
+            *finding.caveats,
+        ):
+            _say(text, "  ")
+
+
+def _say(text: str, indent: str = "") -> None:
+    width = min(100, get_terminal_size().columns)
+    print(
+        textwrap.fill(
+            text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+        )
+    )

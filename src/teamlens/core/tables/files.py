@@ -1,0 +1,110 @@
+"""Opens a Parquet, JSON Lines or delimited file, and finds its header."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from teamlens.core.errors import TeamlensError, unknown
+
+ENDINGS = (".parquet", ".csv", ".tsv", ".txt", ".jsonl", ".ndjson")
+LINE = " line"
+"""The column with each row's place in the file. No plain name starts with a space."""
+OVERFLOW = " overflow"
+"""In a delimited file: the field, if any, that a row has beyond the header's."""
+_SEPARATORS = ",;\t|"
+_HEADER_SEARCH_LINES = 50
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    rows: pl.LazyFrame
+    """Columns have plain names. In a delimited file all are text, trimmed, and null if empty."""
+    separator: str | None = None
+
+    def place(self, line: int) -> str:
+        return f"{self.path}, {'row' if self.path.suffix.lower() == '.parquet' else 'line'} {line}"
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s-]+", "_", name.strip().lower())
+
+
+def open_table(path: Path, expected: Collection[str]) -> Table:
+    """The header is the first line that has the most of the `expected` plain names."""
+    ending = path.suffix.lower()
+    if ending not in ENDINGS:
+        raise unknown("file ending", path.suffix, ENDINGS)
+    with reading(path):
+        if ending == ".parquet":
+            return Table(path, _named(pl.scan_parquet(path, glob=False), path))
+        if ending in (".jsonl", ".ndjson"):
+            return Table(path, _named(pl.scan_ndjson(path, infer_schema_length=None), path))
+        return _open_delimited(path, expected)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise TeamlensError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    except (OSError, csv.Error, pl.exceptions.PolarsError) as error:
+        cause = getattr(error, "strerror", None) or str(error).strip().splitlines()[0]
+        raise TeamlensError(f"Cannot read {path}: {cause}.") from None
+
+
+def _open_delimited(path: Path, expected: Collection[str]) -> Table:
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        lines = list(islice(file, _HEADER_SEARCH_LINES))
+    if not any(line.strip() for line in lines):
+        raise TeamlensError(f"{path} is empty.")
+    candidates = [
+        (index, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
+        for index, line in enumerate(lines)
+        for separator in _SEPARATORS
+    ]
+    index, separator, header = max(
+        candidates,
+        key=lambda each: (sum(plain_name(name) in expected for name in each[2]), len(each[2])),
+    )
+    # One spare column shows a row with too many fields, which would otherwise shift its values.
+    names = [str(number) for number in range(len(header) + 1)]
+    text = pl.scan_csv(
+        path,
+        has_header=False,
+        separator=separator,
+        skip_lines=index + 1,
+        schema=dict.fromkeys(names, pl.String),
+        eol_char="\r" if lines[index].endswith("\r") else "\n",
+        missing_columns="insert",
+        truncate_ragged_lines=True,
+        raise_if_empty=False,
+        glob=False,
+    ).select(pl.all().str.strip_chars().replace("", None))
+    titled = {name: title for name, title in zip(names, header, strict=False) if title.strip()}
+    _check_distinct(path, list(titled.values()))
+    rows = text.with_row_index(LINE, index + 2).select(
+        LINE,
+        pl.col(names[-1]).alias(OVERFLOW),
+        *(pl.col(name).alias(plain_name(title)) for name, title in titled.items()),
+    )
+    return Table(path, rows, separator)
+
+
+def _named(rows: pl.LazyFrame, path: Path) -> pl.LazyFrame:
+    titles = rows.collect_schema().names()
+    _check_distinct(path, titles)
+    return rows.rename({title: plain_name(title) for title in titles}).with_row_index(LINE, 1)
+
+
+def _check_distinct(path: Path, titles: list[str]) -> None:
+    names = [plain_name(title) for title in titles]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise TeamlensError(f"{path} has two columns named {twice!r}.")

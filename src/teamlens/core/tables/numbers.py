@@ -1,0 +1,78 @@
+"""Numbers with decimal commas, thousands marks, and the other spellings of spreadsheets."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from teamlens.core.errors import TeamlensError
+from teamlens.core.tables.files import LINE, Table
+
+MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "-")
+_TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def parse_numbers(table: Table, text: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
+    """The columns `names` of `text` as floats. One decimal mark holds for the whole file."""
+    tidy = text.select(LINE, *(_tidied(pl.col(name)) for name in names))
+    mark = _decimal_mark(table, tidy, names)
+    parsed = []
+    for name in names:
+        digits = tidy[name].str.strip_suffix("%")
+        numbers = digits.str.replace_all(_other(mark), "", literal=True).str.replace(
+            ",", ".", literal=True
+        )
+        values = numbers.cast(pl.Float64, strict=False) / (1 + 99 * tidy[name].str.ends_with("%"))
+        wrong = digits.is_not_null() & ~(values.is_not_null() & _spelled_with(digits, mark))
+        if wrong.any():
+            row = wrong.arg_true()[0]
+            raise TeamlensError(
+                f"{table.place(text[LINE][row])}: {name} is {text[name][row]!r}, not a number."
+            )
+        parsed.append(values.alias(name))
+    return parsed
+
+
+def looks_numeric(text: pl.Series) -> bool:
+    tidy = text.to_frame().select(_tidied(pl.col(text.name))).to_series().drop_nulls()
+    return bool(tidy.str.contains(r"^[+-]?[\d.,]+(e[+-]?\d+)?%?$").sum() >= len(tidy) / 2)
+
+
+def _tidied(text: pl.Expr) -> pl.Expr:
+    lower = text.str.to_lowercase().replace(dict.fromkeys(MISSING) | _TRUTHS)
+    signed = lower.str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1")
+    return signed.str.replace_all(r"[\s'\x{2019}$€£]", "")
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def _spelled_with(digits: pl.Series, mark: str) -> pl.Series:
+    """Whether the other mark appears only between groups of three digits."""
+    grouped = rf"^[+-]?[1-9]\d{{0,2}}(\{_other(mark)}\d{{3}})+(\{mark}\d*)?$"
+    plain = ~digits.str.contains(_other(mark), literal=True)
+    return (plain & (digits.str.count_matches(mark, literal=True) <= 1)) | digits.str.contains(
+        grouped
+    )
+
+
+def _decimal_mark(table: Table, tidy: pl.DataFrame, names: Sequence[str]) -> str:
+    votes = {
+        mark: sum(
+            int((~_spelled_with(tidy[name].str.strip_suffix("%"), _other(mark))).sum())
+            for name in names
+        )
+        for mark in ".,"
+    }
+    if votes["."] != votes[","]:
+        return max(votes, key=lambda mark: votes[mark])
+    for name in names:
+        unclear = tidy[name].str.contains(_EITHER_WAY) & tidy[name].str.contains(",", literal=True)
+        if unclear.any():
+            row = unclear.arg_true()[0]
+            raise TeamlensError(
+                f"{table.place(tidy[LINE][row])}: the comma in {name} {tidy[name][row]!r} could mark "
+                "decimals or thousands. Save the numbers with a decimal point and no grouping."
+            )
+    return "."

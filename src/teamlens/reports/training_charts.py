@@ -1,0 +1,63 @@
+"""Charts of the learning curves."""
+
+from collections.abc import Mapping
+from html import escape
+
+import polars as pl
+
+from teamlens.reports.charts import GREYS, PALETTE, Figure, figure
+from teamlens.runs.scores import Evaluation
+
+_DASHES = ("dot", "dash", "dashdot")
+_MOST_POINTS = 3000
+"""In one chart, over all its lines."""
+_STEPS_AXIS = {"rangemode": "tozero"}
+
+
+def team_curve(curves: pl.DataFrame, evaluation: Evaluation, team: str) -> Figure:
+    """Each seed's training return, over lines for what the baselines score."""
+    lines = _seed_lines(curves, f"team/{team}")
+    span = [0, max(each.trained_steps for each in evaluation.seeds.values())]
+    for index, (name, scores) in enumerate(evaluation.baselines.items()):
+        style = {"color": GREYS[1], "dash": _DASHES[index % len(_DASHES)], "width": 1.5}
+        level = [scores.teams[team].mean] * 2
+        lines.append({"name": escape(name), "x": span, "y": level, "mode": "lines", "line": style})
+    return figure(lines, "environment steps", "team return per episode", xaxis=_STEPS_AXIS)
+
+
+def agent_curves(curves: pl.DataFrame, colours: Mapping[str, str]) -> Figure:
+    first = curves.partition_by("seed")[0]
+    lines = [
+        _line(agent, first, f"agent/{agent}", colour, len(colours))
+        for agent, colour in colours.items()
+    ]
+    return figure(lines, "environment steps", "own return per episode", xaxis=_STEPS_AXIS)
+
+
+def learner_curves(curves: pl.DataFrame) -> dict[str, Figure]:
+    return {
+        column.removeprefix("learner/").replace("/", ": "): figure(
+            _seed_lines(curves, column), showlegend=False, height=150
+        )
+        for column in curves.columns
+        if column.startswith("learner/")
+    }
+
+
+def _seed_lines(curves: pl.DataFrame, column: str) -> list[Figure]:
+    seeds = curves.partition_by("seed")
+    return [
+        _line(f"seed {curve['seed'][0]}", curve, column, PALETTE[index % len(PALETTE)], len(seeds))
+        for index, curve in enumerate(seeds)
+    ]
+
+
+def _line(name: str, curve: pl.DataFrame, column: str, colour: str, lines: int) -> Figure:
+    kept = curve.reverse().gather_every(1 + len(curve) * lines // _MOST_POINTS).reverse()
+    return {
+        "name": escape(name),
+        "x": kept["steps"].to_list(),
+        "y": kept[column].round_sig_figs(4).to_list(),
+        "mode": "lines" if len(kept) > 1 else "markers",
+        "line": {"color": colour, "width": 1.8},
+    }
