@@ -6,13 +6,24 @@ from importlib import import_module
 
 from benchmarks.results import NotHereError, as_markdown, publish
 
-NAMES = ("same_game", "simulation", "learning", "hard_game", "start_up", "crashes", "gpu")
+NAMES = (
+    "same_game",
+    "simulation",
+    "learning",
+    "hard_game",
+    "start_up",
+    "crashes",
+    "analysis_speed",
+    "calibration",
+    "kaz_study",
+    "gpu",
+)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(NAMES)}")
-    parser.add_argument("--publish", action="store_true", help="rewrite docs/benchmarks.md")
+    parser.add_argument("--publish", action="store_true", help="write the figures into docs/")
     arguments = parser.parse_args()
     if not set(arguments.names) <= set(NAMES):
         parser.error(f"choose among {', '.join(NAMES)}")

@@ -1,6 +1,7 @@
 """Runs teamlens as users do, and slow peers on every core."""
 
 import multiprocessing
+import os
 import subprocess
 import sys
 import time
@@ -23,5 +24,6 @@ def timed(*arguments, **options):
 
 
 def on_every_core(function, jobs):
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
         return list(pool.map(function, *zip(*jobs, strict=True)))

@@ -1,4 +1,4 @@
-"""What a benchmark reports, and how it enters docs/benchmarks.md."""
+"""What a benchmark reports, and how it enters the docs."""
 
 import os
 import platform
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from teamlens.core.machine import usable_cores
 
-PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+DOCS = Path(__file__).parent.parent / "docs"
 
 
 class Result(NamedTuple):
@@ -17,6 +17,16 @@ class Result(NamedTuple):
     figure: str
     target: str = ""
     met: bool = True
+
+
+class Table(NamedTuple):
+    titles: list[str]
+    rows: list[list[str]]
+    met: bool = True
+
+    def markdown(self) -> str:
+        lines = [self.titles, ["---"] * len(self.titles), *self.rows]
+        return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 class NotHereError(Exception):
@@ -34,17 +44,20 @@ def hardware() -> str:
     )
 
 
-def as_markdown(results: list[Result]) -> str:
-    rows = (
-        f"| {each.measure} | {each.figure} | {each.target}{'' if each.met else ' **(missed)**'} |"
+def as_markdown(results: list[Result | Table]) -> str:
+    rows = [
+        [each.measure, each.figure, each.target + ("" if each.met else " **(missed)**")]
         for each in results
-    )
-    return "\n".join(
-        ["| Measure | Figure | Target |", "|---|---|---|", *rows, "", f"On {hardware()}."]
-    )
+        if isinstance(each, Result)
+    ]
+    tables = [Table(["Measure", "Figure", "Target"], rows)] * bool(rows)
+    tables += [each for each in results if isinstance(each, Table)]
+    return "\n\n".join([*(table.markdown() for table in tables), f"On {hardware()}."])
 
 
 def publish(name: str, markdown: str) -> None:
+    """Replace what stands between the benchmark's markers, on whichever page has them."""
     opening, closing = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
-    before, rest = PAGE.read_text("utf-8").split(opening)
-    PAGE.write_text(before + opening + markdown + closing + rest.split(closing)[1], "utf-8")
+    (page,) = (page for page in DOCS.glob("*.md") if opening in page.read_text("utf-8"))
+    before, rest = page.read_text("utf-8").split(opening)
+    page.write_text(before + opening + markdown + closing + rest.split(closing)[1], "utf-8")

@@ -65,7 +65,7 @@ def test_turning_the_world_or_shuffling_rows_changes_no_entity_feature(seed, ang
 
 
 def test_kaz_features_do_not_give_away_who_is_looking():
-    spec = EnvRecipe.checked("kaz", {}).declare()
+    spec = EnvRecipe.checked("kaz", {}).spec
     observations = np.zeros((4, 27, 5))
     for seat in range(4):
         players = [[0.1 * i, 0.1 * i, 0.1, 1, 0] for i in (1, 2, 3)]

@@ -17,7 +17,16 @@ from teamlens.runs.training import plan_run
 ROUNDS = 4
 UNIFORM, BIASED = (1 / 3, 1 / 3, 1 / 3), (0.5, 0.25, 0.25)
 _PAYOFF = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])
-_SEARCH = {"lanes": 128, "horizon": 4, "minibatches": 4, "width": 4, "depth": 1, "lr": 0.2, "gamma": 0}
+_SEARCH = {
+    "lanes": 128,
+    "horizon": 4,
+    "minibatches": 4,
+    "width": 4,
+    "depth": 1,
+    "lr": 0.2,
+    "gamma": 0,
+    "clip": 1,
+}
 _SEARCH_STEPS = 4096
 
 
@@ -62,7 +71,9 @@ class Mixing(Policy):
 def exploit(left, seed):
     """`left` plays against a uniform `right`."""
     manifest = plan_run("duel", None, {"env": {}, "algo": _SEARCH}, None, 0, 1)
-    arena = Arena(manifest.env, "left", always(Mixing(left, UNIFORM)), Episodes(seed, "test", 0, 200))
+    arena = Arena(
+        manifest.env, "left", always(Mixing(left, UNIFORM)), Episodes(seed, "test", 0, 200)
+    )
     return judge({"": measure_exploitability(arena, Search(manifest, _SEARCH_STEPS))})[""]
 
 
@@ -71,5 +82,6 @@ def replicate(left, replications):
     truth = ROUNDS * (_PAYOFF @ left).max()
     return {
         "found": np.mean([each.verdict == "detected" for each in findings]),
-        "covered": np.mean([each.low <= truth <= each.high for each in findings]),
+        # The search gives a lower bound, so the interval only must not claim too much.
+        "covered": np.mean([each.low <= truth for each in findings]),
     }

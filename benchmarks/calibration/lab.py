@@ -62,9 +62,13 @@ class Lab(CompiledEnv):
             for name, role in zip("ab", settings.roles, strict=True)
         ]
         own = Rows(name="own", start=0, width=3, values=(0, 1, 2))
-        mate = Rows(name="mate", start=3, width=2, values=(1,), present="nonzero", agents=("a", "b"))
+        mate = Rows(
+            name="mate", start=3, width=2, values=(1,), present="nonzero", agents=("a", "b")
+        )
         layout = Layout(own=own, others=[mate])
-        return Spec(agents=agents, time_limit=settings.steps, outcomes=("timeout", "ended"), layout=layout)
+        return Spec(
+            agents=agents, time_limit=settings.steps, outcomes=("timeout", "ended"), layout=layout
+        )
 
     def world_arrays(self):
         return {"cues": self.cues, "lasts": self.lasts}

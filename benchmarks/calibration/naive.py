@@ -12,12 +12,16 @@ def _dependent(first, second):
     table = np.bincount(3 * first + second, minlength=9).reshape(3, 3)
     table = table[table.any(axis=1)][:, table.any(axis=0)]
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    return chdtrc(np.prod(np.array(table.shape) - 1), 2 * xlogy(table, table / expected).sum()) <= 0.05
+    return (
+        chdtrc(np.prod(np.array(table.shape) - 1), 2 * xlogy(table, table / expected).sum()) <= 0.05
+    )
 
 
 def _padded_actions(play):
     """By agent, episode and step. Dead agents idle, and -1 follows an episode's end."""
-    actions = np.where(np.arange(play.lengths.max()) < play.lengths[:, None], 2, -1)[None].repeat(2, 0)
+    actions = np.where(np.arange(play.lengths.max()) < play.lengths[:, None], 2, -1)[None].repeat(
+        2, 0
+    )
     actions[play.agent, play.episode, play.step] = play.action
     return actions
 
@@ -46,11 +50,18 @@ def reliance(arena, play, agent):
     """Replays the teammate's actions from another episode."""
     mate = 1 - agent
     replayed = arena.replacing(np.arange(2)[None] == mate, _Replay(_padded_actions(play)[mate]))
-    return mean_part("", arena.intact[0] - arena.returns(replayed), 0, one_sided=True).p_value <= 0.05
+    return (
+        mean_part("", arena.intact[0] - arena.returns(replayed), 0, one_sided=True).p_value <= 0.05
+    )
 
 
 def convention(matrix):
     """Each seed's self-play against each of its mixed teams, where it is the better seed."""
     matrix = np.array(matrix)
     better = np.maximum(matrix.diagonal()[:, None], matrix.diagonal())
-    return mean_part("", (better - matrix)[~np.eye(len(matrix), dtype=bool)], 0, one_sided=True).p_value <= 0.05
+    return (
+        mean_part(
+            "", (better - matrix)[~np.eye(len(matrix), dtype=bool)], 0, one_sided=True
+        ).p_value
+        <= 0.05
+    )

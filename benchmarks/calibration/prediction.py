@@ -15,11 +15,16 @@ def episodes_with(early_cause, seed):
     generator = np.random.default_rng(seed)
     cause = generator.normal(size=EPISODES)
     if early_cause:
-        lengths, won = np.full(EPISODES, 24), generator.random(EPISODES) < 1 / (1 + np.exp(-2.5 * cause))
+        lengths, won = (
+            np.full(EPISODES, 24),
+            generator.random(EPISODES) < 1 / (1 + np.exp(-2.5 * cause)),
+        )
     else:
         lengths = np.minimum(generator.geometric(0.04, EPISODES), 24)
         won = lengths == 24
-    agent, episode, step = np.nonzero(np.broadcast_to(np.arange(24) < lengths[:, None], (2, EPISODES, 24)))
+    agent, episode, step = np.nonzero(
+        np.broadcast_to(np.arange(24) < lengths[:, None], (2, EPISODES, 24))
+    )
     features = {f"feature_noise_{number}": generator.normal(size=len(step)) for number in range(2)}
     return Play(
         agents=["a", "b"],
@@ -44,7 +49,10 @@ def explain(play):
 def _naive_skill(play):
     """Whether an action's count over the whole episode goes with the outcome."""
     counts = play.totals(play.action).sum(axis=0)
-    return mean_part("", (counts - counts.mean()) * (play.outcome - play.outcome.mean()), 0).p_value <= 0.05
+    return (
+        mean_part("", (counts - counts.mean()) * (play.outcome - play.outcome.mean()), 0).p_value
+        <= 0.05
+    )
 
 
 def replicate(early_cause, replications):
@@ -55,4 +63,6 @@ def replicate(early_cause, replications):
         detected = result.skill.verdict == "detected"
         found += detected and (not early_cause or result.features[0].name == "feature_cause")
         naive += _naive_skill(play)
-    return {"found": found / replications} | ({} if early_cause else {"naive": naive / replications})
+    return {"found": found / replications} | (
+        {} if early_cause else {"naive": naive / replications}
+    )

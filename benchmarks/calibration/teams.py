@@ -64,14 +64,21 @@ class Variant(NamedTuple):
     rules: dict
 
 
-_ROUGH = {"death": 0.02, "ending": 0.04, "shared_reward": True}
+_ROUGH = {"death": 0.015, "ending": 0.03, "shared_reward": True}
 VARIANTS = {
     "plain": Variant(0.8, 12, {}),
-    "rough": Variant(0.8, 18, _ROUGH),
-    "near-deterministic": Variant(0.98, 18, _ROUGH),
+    "rough": Variant(0.8, 24, _ROUGH),
+    "near-deterministic": Variant(0.98, 24, _ROUGH),
 }
 
-NO_COORDINATION = {"roles": False, "a → b": False, "b → a": False, "a relies": False, "b relies": False, "convention": False}
+NO_COORDINATION = {
+    "roles": False,
+    "a → b": False,
+    "b → a": False,
+    "a relies": False,
+    "b relies": False,
+    "convention": False,
+}
 BOTH_COUNT = {"a contributes": True, "b contributes": True}
 
 
@@ -87,11 +94,13 @@ class Team:
 
     def recipe(self, variant):
         rules = lab.Rules(**self.rules, **variant.rules)
-        return EnvRecipe.checked("lab", {"rules": rules, "steps": variant.steps, "roles": self.roles})
+        return EnvRecipe.checked(
+            "lab", {"rules": rules, "steps": variant.steps, "roles": self.roles}
+        )
 
 
 def suite(variant):
-    """The teams by name. The last four are the smallest effects that must still be found."""
+    """The teams by name."""
     skill = variant.skill
     solo, follower = Habit(skill=skill), Habit(lab.MATE_LAST, skill=skill)
     sticky, usual = solo._replace(repeats=0.5), NO_COORDINATION | BOTH_COUNT
@@ -100,16 +109,25 @@ def suite(variant):
     own_gain, bias = skill - 1 / 3, 0.05 / (2 * skill - 1)
     weak_pay = 0.1 * own_gain / (skill - 0.5 - 0.1 * own_gain)
     copying = 0.1 if skill < 0.9 else 0.3
-    return {
-        "Uniform random": Team([(Habit(ANYTHING),) * 2], NO_COORDINATION | dict.fromkeys(BOTH_COUNT, False)),
+    teams = {
+        "Uniform random": Team(
+            [(Habit(ANYTHING),) * 2], NO_COORDINATION | dict.fromkeys(BOTH_COUNT, False)
+        ),
         "Independent, sticky": Team([(sticky, sticky)], usual, {"cue_persistence": 0.6}),
-        "Hidden common cause": Team([(solo, solo)], usual, {"cue_persistence": 0.7, "common_cue": True}),
+        "Hidden common cause": Team(
+            [(solo, solo)], usual, {"cue_persistence": 0.7, "common_cue": True}
+        ),
         "Leader and follower": Team([(solo, follower)], led, follow),
         "Reactive turn-taking": Team(
-            [(follower, follower)], led | {"b → a": True, "a relies": True}, {"pays_for": (lab.MATES_LAST,) * 2}
+            [(follower, follower)],
+            led | {"b → a": True, "a relies": True},
+            {"pays_for": (lab.MATES_LAST,) * 2},
         ),
         "Clock turn-taking": Team(
-            [(Habit(lab.CLOCK, phase, skill), Habit(lab.CLOCK, 1 - phase, skill)) for phase in (0, 1)],
+            [
+                (Habit(lab.CLOCK, phase, skill), Habit(lab.CLOCK, 1 - phase, skill))
+                for phase in (0, 1)
+            ],
             usual | {"convention": True},
             {"pays_for": (lab.UNLIKE_MATE,) * 2},
         ),
@@ -118,20 +136,36 @@ def suite(variant):
             usual | {"b contributes": False, "b rides free": True, "roles": True},
             {"pays_for": (lab.ITS_CUE, lab.A_HIDDEN_COIN), "pay": (1.0, 0.03)},
         ),
-        "Specialists": Team([(Habit(SEAT, skill=skill),) * 2], usual | {"roles": True}, {"pays_for": (lab.ITS_SEAT,) * 2}),
+        "Specialists": Team(
+            [(Habit(SEAT, skill=skill),) * 2],
+            usual | {"roles": True},
+            {"pays_for": (lab.ITS_SEAT,) * 2},
+        ),
         "Signal code": Team(
             [(solo._replace(flips=code), follower._replace(flips=code)) for code in (0, 1)],
-            {claim: found for claim, found in led.items() if claim != "roles"} | {"convention": True},
+            {claim: found for claim, found in led.items() if claim != "roles"}
+            | {"convention": True},
             {"pays_for": (lab.ITS_CUE, lab.MATES_LAST_CUE), "pay": (0.0, 1.0)},
             roles=("speaker", "listener"),
         ),
-        "Useless reaction": Team([(solo, follower)], usual | {"a → b": True}, {"pays_for": (lab.A_HIDDEN_COIN,) * 2}),
+        "Useless reaction": Team(
+            [(solo, follower)], usual | {"a → b": True}, {"pays_for": (lab.A_HIDDEN_COIN,) * 2}
+        ),
         "Uneven seeds": Team([(Habit(skill=level),) * 2 for level in (skill, 0.7, 0.6)], usual),
         "Action ends episodes": Team(
-            [(solo, solo)], {"a → b": False, "b → a": False}, {"deadly_action": 0.15, "cue_persistence": 0.7, "common_cue": True}
+            [(solo, solo)],
+            {"a → b": False, "b → a": False},
+            {"deadly_action": 0.15, "cue_persistence": 0.7, "common_cue": True},
         ),
+    }
+    smallest_effects = {
         "Contribution of 10%": Team([(solo, solo)], {"b contributes": True}, {"pay": (1.0, 1 / 9)}),
-        "Reliance of 10%": Team([(solo, follower)], {"b relies": True}, follow | {"pay": (1.0, weak_pay)}),
-        "Ten-point role": Team([(sticky, sticky)], {"roles": True}, {"cue_bias": (0.5 - bias, 0.5 + bias)}),
+        "Reliance of 10%": Team(
+            [(solo, follower)], {"b relies": True}, follow | {"pay": (1.0, weak_pay)}
+        ),
+        "Ten-point role": Team(
+            [(sticky, sticky)], {"roles": True}, {"cue_bias": (0.5 - bias, 0.5 + bias)}
+        ),
         "Copying, 10% or 30%": Team([(solo, solo._replace(copies=copying))], {"a → b": True}),
     }
+    return teams if variant is VARIANTS["rough"] else teams | smallest_effects

@@ -25,7 +25,9 @@ TRUTH_SEED = 2**32 - 1
 
 
 def _arena(team, variant, habits, seed, episodes):
-    return Arena(team.recipe(variant), "team", always(Scripted(habits)), Episodes(seed, "test", 0, episodes))
+    return Arena(
+        team.recipe(variant), "team", always(Scripted(habits)), Episodes(seed, "test", 0, episodes)
+    )
 
 
 class Truth:
@@ -34,16 +36,30 @@ class Truth:
     def __init__(self, team, variant, episodes):
         arena = _arena(team, variant, team.kinds[0], TRUTH_SEED, episodes)
         self.play = arena.record(arena.policy)
-        self.experiments = {"a → b": pair_experiments(self.play, 0, 1), "b → a": pair_experiments(self.play, 1, 0)}
-        self.effects = {f"{part.name} contributes": part.effect for part in measure_contribution(arena).parts}
-        self.effects |= {f"{part.name} relies": part.effect for part in measure_reliance(arena).parts}
-        self.effects["roles"] = float(divergence(count_behaviour(self.play, (0, 1))[ACTIONS].sum(axis=0)))
+        self.experiments = {
+            "a → b": pair_experiments(self.play, 0, 1),
+            "b → a": pair_experiments(self.play, 1, 0),
+        }
+        self.effects = {
+            f"{part.name} contributes": part.effect for part in measure_contribution(arena).parts
+        }
+        self.effects |= {
+            f"{part.name} relies": part.effect for part in measure_reliance(arena).parts
+        }
+        self.effects["roles"] = float(
+            divergence(count_behaviour(self.play, (0, 1))[ACTIONS].sum(axis=0))
+        )
         mixed = [[(first[0], second[1]) for second in team.kinds] for first in team.kinds]
-        returns = np.array([[arena.returns(always(Scripted(pair))).mean() for pair in row] for row in mixed])
+        returns = np.array(
+            [[arena.returns(always(Scripted(pair))).mean() for pair in row] for row in mixed]
+        )
         weaker = np.minimum(returns.diagonal()[:, None], returns.diagonal())
         self.effects["convention"] = float((weaker - returns).mean())
         # What is absent by construction is exactly zero, and need not be estimated.
-        self.absent = {claim for claim, found in team.expected.items() if not found} - {"convention", "b contributes"}
+        self.absent = {claim for claim, found in team.expected.items() if not found} - {
+            "convention",
+            "b contributes",
+        }
         self._cell = cache(self._cell)
 
     def effect(self, claim, part):
@@ -56,7 +72,9 @@ class Truth:
 
     def _cell(self, claim, action, lag, response):
         index = self.play.actions.index
-        return cell_effect(self.experiments[claim], None, index(action), lag - 1, index(response))[0]
+        return cell_effect(self.experiments[claim], None, index(action), lag - 1, index(response))[
+            0
+        ]
 
 
 def diagnose(team, variant, seed):
@@ -64,15 +82,23 @@ def diagnose(team, variant, seed):
     play = arena.record(arena.policy)
     kinds = np.random.default_rng(seed).integers(len(team.kinds), size=SEEDS)
     policies = {number: always(Scripted(team.kinds[kind])) for number, kind in enumerate(kinds)}
-    settled = {"convention": measure_convention(arena.first(CROSS_PLAY_EPISODES), policies, arena.margin)}
-    return arena, play, judge(ask_questions(arena, play, None, Schedule(EPISODES, {}), settled, None, ""))
+    settled = {
+        "convention": measure_convention(arena.first(CROSS_PLAY_EPISODES), policies, arena.margin)
+    }
+    return (
+        arena,
+        play,
+        judge(ask_questions(arena, play, None, Schedule(EPISODES, {}), settled, None, "")),
+    )
 
 
 def _claims(findings):
     claims = {f"{part.name} contributes": part for part in findings["contribution"].parts}
     claims |= {f"{part.name} relies": part for part in findings["reliance"].parts}
     claims |= {part.name: part for part in findings["influence"].parts}
-    return claims | {name: findings[name].parts[0] for name in ("roles", "convention") if findings[name].parts}
+    return claims | {
+        name: findings[name].parts[0] for name in ("roles", "convention") if findings[name].parts
+    }
 
 
 def _naive_verdict(claim, arena, play, findings):
@@ -101,7 +127,9 @@ def replicate(variant_name, team_name, replications, truth_episodes=100_000):
             counts[claim, "found"] += part.verdict == "detected"
             # A confounded estimate is labelled as such, and claims nothing.
             withheld = part.extras.get("survival_confounded", False)
-            counts[claim, "covered"] += withheld or part.low - 1e-9 <= truth.effect(claim, part) <= part.high + 1e-9
+            counts[claim, "covered"] += (
+                withheld or part.low - 1e-9 <= truth.effect(claim, part) <= part.high + 1e-9
+            )
             if not expected and "contributes" not in claim and claim != "a relies":
                 counts[claim, "naive"] += bool(_naive_verdict(claim, arena, play, findings))
     return {key: count / replications for key, count in counts.items()}

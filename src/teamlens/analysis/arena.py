@@ -33,7 +33,7 @@ class Arena:
 
     @cached_property
     def spec(self) -> Spec:
-        return self.recipe.declare()
+        return self.recipe.spec
 
     @cached_property
     def team(self) -> Sequence[int]:

@@ -39,7 +39,7 @@ class Sitting:
 
 def open_sitting(entrant: Entrant, team: str | None, episodes: Episodes, seconds: float) -> Sitting:
     """Records as many of `episodes` as fit into `seconds`."""
-    spec, policy = entrant.env.declare(), next(iter(entrant.policies.values()))
+    spec, policy = entrant.env.spec, next(iter(entrant.policies.values()))
     arena = Arena(entrant.env, entrant.team_named(team), policy, episodes)
     in_memory = max(LEAST_EPISODES, _MOST_RECORDED_ROWS // (spec.time_limit * len(spec.agents)))
     count = affordable_episodes(entrant.env, policy, min(len(episodes), in_memory), seconds)

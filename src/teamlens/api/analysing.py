@@ -92,8 +92,7 @@ def open_if_log(
     path = Path(subject) if isinstance(subject, str | PathLike) else None
     is_run = path and (
         (path / MANIFEST).exists()
-        or (path.name.startswith(SEED_PREFIX)
-        and (path.parent / MANIFEST).exists())
+        or (path.name.startswith(SEED_PREFIX) and (path.parent / MANIFEST).exists())
     )
     if path and not is_run and (path.is_file() or log_files(path)):
         if env is not None:

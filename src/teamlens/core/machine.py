@@ -7,6 +7,8 @@ from platformdirs import user_cache_path
 
 
 def usable_cores() -> int:
+    if (limit := os.environ.get("TEAMLENS_CORES", "")).isdigit():
+        return max(1, int(limit))
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -89,8 +89,13 @@ def position_maps(heatmaps: dict[str, Any]) -> dict[str, Figure]:
             "type": "heatmap",
             # The root keeps rarely visited places visible beside the busiest cell.
             "z": np.sqrt(shares).round(3).tolist(),
-            "x0": left + dx / 2, "dx": dx, "y0": bottom + dy / 2, "dy": dy,
-            "colorscale": "Cividis", "showscale": False, "hoverinfo": "x+y",
+            "x0": left + dx / 2,
+            "dx": dx,
+            "y0": bottom + dy / 2,
+            "dy": dy,
+            "colorscale": "Cividis",
+            "showscale": False,
+            "hoverinfo": "x+y",
         }
         bare = {"showgrid": False, "zeroline": False, "constrain": "domain", "nticks": 4}
         locked = {"scaleanchor": "x"} if 0.25 < (top - bottom) / (right - left) < 4 else {}
@@ -117,8 +122,13 @@ def _labelled_cells(x: Sequence[str], y: Sequence[str], z: list[list[float]], la
     few = len(x) * len(y) <= _MOST_LABELLED_CELLS
     return {
         "type": "heatmap",
-        "x": [*map(escape, x)], "y": [*map(escape, y)], "z": z,
-        "colorscale": LIGHT_TO_DARK, "showscale": not few, "xgap": 2, "ygap": 2,
+        "x": [*map(escape, x)],
+        "y": [*map(escape, y)],
+        "z": z,
+        "colorscale": LIGHT_TO_DARK,
+        "showscale": not few,
+        "xgap": 2,
+        "ygap": 2,
         "texttemplate": label if few else "",
         "hovertemplate": f"%{{y}}, %{{x}}: {label}<extra></extra>",
     }

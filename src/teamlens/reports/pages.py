@@ -22,7 +22,7 @@ from teamlens.runs.replays import Replay
 
 
 def team_page(entrant: Entrant, overview: Overview, replays: Mapping[str, Replay]) -> str:
-    colours = dict(zip(entrant.env.declare().names, cycle(PALETTE)))
+    colours = dict(zip(entrant.env.spec.names, cycle(PALETTE)))
     return _report(
         overview,
         name=_title(entrant),

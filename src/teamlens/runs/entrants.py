@@ -40,7 +40,7 @@ class Entrant:
     run: RunSource | None = None
 
     def team_named(self, name: str | None) -> str:
-        teams = self.env.declare().teams
+        teams = self.env.spec.teams
         if name is not None and name not in teams:
             raise unknown("team", name, teams)
         return name or next(iter(teams))
@@ -70,7 +70,7 @@ def _resolve_callable(team: Any, env: str | None, env_values: Mapping[str, Any])
     if env is None:
         raise TeamlensError("A policy of your own needs an environment to play in: give --env.")
     recipe = SerialEnvRecipe.checked(env, env_values)
-    policy = CallablePolicy(import_named(team) if isinstance(team, str) else team, recipe.declare())
+    policy = CallablePolicy(import_named(team) if isinstance(team, str) else team, recipe.spec)
     name = team if isinstance(team, str) else getattr(team, "__name__", type(team).__name__)
     return Entrant(name, recipe, {None: always(policy)})
 
@@ -80,7 +80,7 @@ def resolve_run(path: Path, env: str | None, env_values: Mapping[str, Any]) -> E
     own = folder.manifest.env
     inherited = own.settings if env in (None, own.name) else {}
     recipe = EnvRecipe.checked(env or own.name, {**inherited, **env_values})
-    _check_fit(folder.manifest.spec, recipe.declare())
+    _check_fit(folder.manifest.spec, recipe.spec)
     saved = read_checkpoints(folder, seeds)
     policies: dict[int | None, PolicyMaker] = {
         seed: always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
@@ -117,7 +117,7 @@ def read_checkpoints(folder: RunFolder, seeds: Iterable[int]) -> dict[int, Check
 def trained_policy(folder: RunFolder, checkpoint: Checkpoint) -> Policy:
     spec = folder.manifest.spec
     policies = [
-        recipe.kind.frozen(spec, spec.teams[team], recipe.parsed(), checkpoint.weights[str(index)])
+        recipe.kind.frozen(spec, spec.teams[team], recipe.parsed, checkpoint.weights[str(index)])
         for index, (team, recipe) in enumerate(folder.manifest.learners.items())
     ]
     return one_per_team(spec, policies)

@@ -38,7 +38,7 @@ def fresh_episodes(seed: int, count: int = 1, first: int = 0) -> Episodes:
 
 
 def check_size(entrant: Entrant, episodes: Episodes) -> None:
-    most = _MOST_AGENT_EPISODES // (len(entrant.env.declare().agents) * len(entrant.policies))
+    most = _MOST_AGENT_EPISODES // (len(entrant.env.spec.agents) * len(entrant.policies))
     if len(episodes) > most:
         raise TeamlensError(f"An evaluation of this team can have at most {most:,} episodes.")
 
@@ -54,7 +54,7 @@ def fit_to_budget(entrant: Entrant, episodes: Episodes, seconds: float) -> Episo
 def evaluate_entrant(
     entrant: Entrant, episodes: Episodes, wanted: int, with_baselines: bool
 ) -> Evaluated:
-    recipe, spec = entrant.env, entrant.env.declare()
+    recipe, spec = entrant.env, entrant.env.spec
     totals = {
         seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
     }
@@ -67,7 +67,7 @@ def evaluate_entrant(
                 finished=entrant.run.folder.is_finished(position),
             )
     if with_baselines:
-        batched = EnvRecipe(**dict(recipe))
+        batched = EnvRecipe(name=recipe.name, settings=recipe.settings)
         for name, make in recipe.kind.baselines().items():
             baselines[name] = score(spec, [play_episodes(batched, make, episodes)])
     evaluation = Evaluation(

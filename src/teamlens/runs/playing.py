@@ -66,6 +66,6 @@ def decisions(env: Env, policy: Policy, episodes: Episodes) -> Iterator[Decision
 def efficient_lanes(recipe: EnvRecipe) -> int:
     if recipe.one_at_a_time:
         return 1
-    spec = recipe.declare()
+    spec = recipe.spec
     per_lane = len(spec.agents) * spec.observation_size
     return min(4096, max(1, _OBSERVED_NUMBERS_PER_STEP // per_lane))

@@ -1,6 +1,7 @@
 """A name with checked settings: all it takes to build an environment or a learner again."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from teamlens.core.env import Env
@@ -32,14 +33,16 @@ class EnvRecipe(Recipe):
     def kind(self) -> type[Env]:
         return ENVIRONMENTS[self.name]
 
+    @cached_property
     def parsed(self) -> Settings:
         return parse_settings(self.kind.settings_type, self.settings, "env.")
 
-    def declare(self) -> Spec:
-        return self.kind.declare(self.parsed())
+    @cached_property
+    def spec(self) -> Spec:
+        return self.kind.declare(self.parsed)
 
     def build(self, lanes: int) -> Env:
-        return self.kind(self.parsed(), lanes)
+        return self.kind(self.parsed, lanes)
 
 
 class SerialEnvRecipe(EnvRecipe):
@@ -53,6 +56,7 @@ class LearnerRecipe(Recipe):
     def kind(self) -> type[Learner]:
         return LEARNERS[self.name]
 
+    @cached_property
     def parsed(self) -> Settings:
         return parse_settings(self.kind.settings_type, self.settings, "algo.")
 

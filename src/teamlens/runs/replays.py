@@ -51,7 +51,7 @@ def record_replay(recipe: EnvRecipe, make_policy: PolicyMaker, episode: Episodes
 
 def record_range(entrant: Entrant, evaluated: Evaluated, team: str) -> dict[str, Replay]:
     """The median, best and worst of the evaluated episodes, under labels for them."""
-    spec = entrant.env.declare()
+    spec = entrant.env.spec
     played = sorted(
         (total, steps, place, episode)
         for place, totals in enumerate(evaluated.totals.values())

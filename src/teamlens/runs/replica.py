@@ -21,7 +21,7 @@ class Replica:
         self._env = manifest.env.build(lanes)
         self._env.reset(Episodes(seed, "train"))
         self._learners = {
-            team: recipe.kind(spec, spec.teams[team], recipe.parsed(), lanes, seed)
+            team: recipe.kind(spec, spec.teams[team], recipe.parsed, lanes, seed)
             for team, recipe in manifest.learners.items()
         }
         players = [self._learners.get(team) or fixed(self._env) for team in spec.teams]  # type: ignore[misc]

@@ -31,10 +31,10 @@ def plan_run(
     """Check everything that can be checked before a folder is made."""
     count = parse_settings(_Seeds, {"seed": seed, "seeds": seeds}, "")
     recipe = EnvRecipe.checked(env, keys["env"])
-    spec = recipe.declare()
+    spec = recipe.spec
     learners = learner_recipes(algo or recipe.kind.default_learner, keys["algo"], spec)
     lanes = (
-        learner.kind.plan_lanes(spec, spec.teams[team], learner.parsed())
+        learner.kind.plan_lanes(spec, spec.teams[team], learner.parsed)
         for team, learner in learners.items()
     )
     return Manifest(

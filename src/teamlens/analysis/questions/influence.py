@@ -81,7 +81,7 @@ class Experiments:
     """By row and the sender's action."""
     surprises: Array
     responses: Array
-    """By row, lag and the receiver's action: the change in its probability; 0 if it is gone."""
+    """By row, lag and the receiver's action: the unexpected part of its probability; 0 if gone."""
     gone: Array
     """By row and lag."""
 
@@ -101,12 +101,29 @@ def pair_experiments(play: Play, sender: int, receiver: int) -> Experiments:
     after = before[:, None] + np.arange(1, LAGS + 1)
     gone = padded_episodes[after] != play.episode[rows, None]
     policy, chances = play.probabilities[other], play.probabilities[rows]
-    responses = policy.take(np.where(gone, before[:, None], after), axis=0)
-    responses -= policy.take(before, axis=0)[:, None]
+    responses = _unexpected(
+        policy.take(np.where(gone, before[:, None], after), axis=0),
+        policy.take(before, axis=0),
+        ~gone,
+    )
     surprises = -chances
     surprises[np.arange(len(rows)), play.action[rows]] += 1
     context = np.zeros(len(rows), int) if play.context is None else play.context[rows]
     return Experiments(play.episode[rows], context, chances, surprises, responses, gone)
+
+
+def _unexpected(later: Array, earlier: Array, there: Array) -> Array:
+    """What a straight line through the earlier probabilities leaves of the later ones. Taking the
+    plain difference instead would double the noise of a receiver that does not persist."""
+    for lag in range(LAGS):
+        weights = there[:, lag].astype(np.float32)
+        share = weights / max(1, weights.sum())
+        x, y = earlier - share @ earlier, later[:, lag] - share @ later[:, lag]
+        slope = (share @ (x * y)) / np.maximum(share @ (x * x), 1e-12)
+        later[:, lag] = (y - slope * x) * weights[:, None]
+    # A receiver that never varies must give zeros, not rounding errors.
+    later[np.abs(later) < 1e-5] = 0
+    return later
 
 
 def _test_pair(play: Play, sender: int, receiver: int, pairs: int) -> Part | None:

@@ -25,7 +25,7 @@ from teamlens.core.streams import Key, uniform
 
 MARGIN = 0.002
 """About the divergence of two agents whose use of an action differs by five points."""
-_DRAWS, _RESAMPLES = 999, 200
+_DRAWS, _RESAMPLES = 999, 400
 _MOST_ROWS, _MOST_TRACKS = 4_000_000, 100_000
 _Z_90, _Z_95 = 1.645, 1.96
 
@@ -98,8 +98,10 @@ def _among_alike(name: str, counts: Array) -> Part:
         p_value = min(p_value, gammaincc(bias**2 / noise, observed * bias / noise))
     # The variance grows with the true divergence, so the interval holds each value that the
     # estimate is close enough to. Plain bootstrap intervals fail near zero.
-    growth = max(0.0, float(_resampled(counts).var()) - noise) / max(observed, 1e-12)
-    effect = max(0.0, observed - bias)
+    own_bias, variance = _bootstrap(counts)
+    growth = max(0.0, variance - noise) / max(observed, 1e-12)
+    # Shuffling strong roles adds noise that the data lack, so the null's bias can be too large.
+    effect = max(0.0, observed - min(bias, own_bias))
 
     def bounds(z: float) -> tuple[float, float]:
         centre = effect + z * z * growth / 2
@@ -122,9 +124,9 @@ def _among_alike(name: str, counts: Array) -> Part:
 def _beyond_random(name: str, counts: Array, usual: Array) -> Part:
     excess, variance = 0.0, 0.0
     for sign, table in ((1, counts), (-1, usual)):
-        observed, resampled = float(divergence(table.sum(axis=0))), _resampled(table)
-        excess += sign * (2 * observed - float(resampled.mean()))
-        variance += float(resampled.var())
+        own_bias, own_variance = _bootstrap(table)
+        excess += sign * (float(divergence(table.sum(axis=0))) - own_bias)
+        variance += own_variance
     error = max(sqrt(variance), 1e-12)
     return Part(
         name=f"{name}, beyond a random team's",
@@ -138,12 +140,15 @@ def _beyond_random(name: str, counts: Array, usual: Array) -> Part:
     )
 
 
-def _resampled(counts: Array) -> Array:
+def _bootstrap(counts: Array) -> tuple[float, float]:
+    """The bias and the variance of the divergence, from resampled episodes."""
     episodes = len(counts)
     picks = np.random.default_rng(0).integers(episodes, size=(_RESAMPLES, episodes))
     flat = (picks + episodes * np.arange(_RESAMPLES)[:, None]).ravel()
     weights = np.bincount(flat, minlength=picks.size).reshape(picks.shape)
-    return divergence((weights @ counts.reshape(episodes, -1)).reshape(-1, *counts.shape[1:]))
+    pooled = (weights @ counts.reshape(episodes, -1)).reshape(-1, *counts.shape[1:])
+    resampled = divergence(pooled)
+    return float(resampled.mean() - divergence(pooled.mean(axis=0))), float(resampled.var(ddof=1))
 
 
 @kernel
