@@ -7,6 +7,7 @@ import pytest
 
 from teamlens.cli import main
 from tests.conftest import run_command
+from tests.logs import planted_log
 
 QUICK = "--steps 1 --set algo.lanes=16 --set algo.horizon=16 --set algo.minibatches=4 --no-report"
 
@@ -25,12 +26,12 @@ def cli(monkeypatch, capsys, tmp_path):
 
 
 def test_train_resume_evaluate_watch_and_report(cli, tmp_path):
-    code, out, err = cli(f"train kaz {QUICK} --seeds 2 --out run")
+    code, out, err = cli(f"train kaz {QUICK} --seeds 2 --set env.max_cycles=30 --out run")
     assert (code, out) == (0, "Run: run\n") and "seed 1 (2/2) 100%" in err
     code, out, _ = cli("resume run --steps 1e3")
     assert code == 0 and "1,280" in out and "aim" in out and "Report: run/report.html" in out
     assert cli("watch run/seed-1 --gif a.gif --set env.max_cycles=5")[0] == 0
-    assert cli("report run --episodes 3 --out b.html")[0] == 0
+    assert cli("report run --episodes 20 --out b.html")[0] == 0
     assert {path.name for path in tmp_path.iterdir()} == {"run", "a.gif", "b.html"}
 
 
@@ -41,6 +42,33 @@ def test_json_stands_alone_on_stdout_with_the_promised_keys(small_run):
         for estimate in (*scores["teams"].values(), *scores["agents"].values()):
             assert estimate["low"] <= estimate["mean"] <= estimate["high"]
         assert sum(scores["outcomes"].values()) == pytest.approx(1)
+
+
+def test_diagnose_and_explain_print_the_promised_keys_and_say_what_a_log_can_answer(cli, tmp_path):
+    planted_log().rename({"episode": "run", "feature_weather": "sky"}).write_csv(tmp_path / "a.csv")
+    log = "a.csv --column episode=run --features sky"
+    assert cli(f"diagnose {log}")[1].startswith("This log can answer: roles, influence.")
+    diagnosis, explanation = (
+        json.loads(cli(f"{name} {log} --json")[1]) for name in ("diagnose", "explain")
+    )
+    questions = ("contribution", "roles", "influence", "reliance", "convention", "exploitability")
+    verdicts = [diagnosis[name]["verdict"] for name in questions]
+    assert verdicts == ["not measurable", "detected", "detected", *["not measurable"] * 3]
+    assert (explanation["skill"]["verdict"], explanation["features"][0]["name"]) == (
+        "detected",
+        "sky",
+    )
+    assert "sky" in cli(f"explain {log}")[1] and cli(f"report {log}")[1].endswith("a-report.html\n")
+
+
+def test_a_policy_in_a_file_can_be_evaluated(cli, tmp_path):
+    (tmp_path / "mine.py").write_text("def wait(seen):\n    return dict.fromkeys(seen, 5)")
+    result = json.loads(cli("evaluate mine.py:wait --env kaz --episodes 2 --json")[1])
+    assert (
+        result["teams"]["defenders"]["mean"]
+        == 0
+        < result["baselines"]["aim"]["teams"]["defenders"]["mean"]
+    )
 
 
 def test_list_shows_names_and_settings(cli):
@@ -89,6 +117,13 @@ def test_help_loads_no_heavy_library():
         ("evaluate random --env kaz --set algo.lr=1", "Only env. keys"),
         ("evaluate random --env kaz --log a.xlsx", ".parquet"),
         ("watch random --env kaz --gif a.png", ".gif"),
+        ("diagnose random --env kaz --episodes 5", "at least 20"),
+        ("diagnose random --env kaz --team attackers", "defenders"),
+        ("diagnose random --env kaz --budget 0", "greater than 0"),
+        ("diagnose random --env kaz --time at", "for logs only"),
+        ("diagnose none.csv", "Cannot read none.csv"),
+        ("explain none.py:policy --env kaz", "Cannot load"),
+        ("report random --env kaz", "--out"),
         ("list kas", "Did you mean 'kaz'?"),
     ],
 )

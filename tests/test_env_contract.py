@@ -105,7 +105,8 @@ def test_kernels_stay_within_bounds(name, tmp_path):
     """Numba checks indices only on request, so this trains and plays once with the check on."""
     script = (
         "import teamlens, sys\n"
-        f"run = teamlens.train({name!r}, steps=100_000, out=sys.argv[1], progress=False)\n"
+        f"run = teamlens.train({name!r}, steps=100_000, out=sys.argv[1], report=False)\n"
+        "teamlens.report(run, episodes=20)\n"
         "teamlens.evaluate(run, episodes=20, log=sys.argv[1] + '/log.parquet')\n"
     )
     checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}

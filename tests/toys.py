@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from benchmarks.calibration.games import CALIBRATION_GAMES
 from teamlens.core.layout import Layout, Rows
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Head, Spec
@@ -138,4 +139,25 @@ class Beacon(Toy):
         self.batch.rewards[:, 0] = self.batch.acting[:, 0] & (actions[:, 0, 0] == rightwards)
 
 
+class Workshop(Toy):
+    """A tool pays 6 if it is held and either twin uses it, the loner earns 2, and the tourist 0."""
+
+    agents = tuple(map(agent, ("holder", "twin_0", "twin_1", "loner", "tourist")))
+
+    def play(self, actions):
+        holder, first, second, loner = (self.batch.acting * actions[..., 0]).T[:4]
+        self.batch.rewards[:, 1] = 6 * holder * (first | second)
+        self.batch.rewards[:, 3] = 2 * loner
+
+
+class Handshake(Toy):
+    """Any of six greetings pays, if both use the same."""
+
+    agents = (agent("a", choices=(6,)), agent("b", choices=(6,)))
+
+    def play(self, actions):
+        self.batch.rewards[:] = self.batch.acting * (actions[:, 0] == actions[:, 1]) / 2
+
+
 TOYS = {kind.__name__.lower(): f"tests.toys:{kind.__name__}" for kind in Toy.__subclasses__()}
+TOYS |= CALIBRATION_GAMES

@@ -9,7 +9,6 @@ from teamlens.core.env import Episodes
 from teamlens.core.policy import Policy, draw_actions
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Head, Spec
-from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.compiled import CompiledEnv
 from teamlens.runs.entrants import always
 from teamlens.runs.training import plan_run
@@ -54,9 +53,6 @@ class RockPaperScissors(CompiledEnv):
 
     def observe(self, seats, observations):
         observations[:] = 1
-
-
-ENVIRONMENTS.paths["duel"] = f"{__name__}:RockPaperScissors"
 
 
 class Mixing(Policy):

@@ -9,7 +9,6 @@ from teamlens.core.layout import Layout, Rows
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Head, Spec
 from teamlens.core.streams import uniform, world_key
-from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.compiled import CompiledEnv
 
 IDLE = 2
@@ -81,9 +80,6 @@ class Lab(CompiledEnv):
 
     def observe(self, seats, observations):
         _observe(self.batch, seats, self.cues, self.lasts, observations)
-
-
-ENVIRONMENTS.paths["lab"] = f"{__name__}:Lab"
 
 
 @inlined

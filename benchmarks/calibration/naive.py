@@ -53,15 +53,3 @@ def reliance(arena, play, agent):
     return (
         mean_part("", arena.intact[0] - arena.returns(replayed), 0, one_sided=True).p_value <= 0.05
     )
-
-
-def convention(matrix):
-    """Each seed's self-play against each of its mixed teams, where it is the better seed."""
-    matrix = np.array(matrix)
-    better = np.maximum(matrix.diagonal()[:, None], matrix.diagonal())
-    return (
-        mean_part(
-            "", (better - matrix)[~np.eye(len(matrix), dtype=bool)], 0, one_sided=True
-        ).p_value
-        <= 0.05
-    )

@@ -1,4 +1,4 @@
-"""`explain` on made-up episodes: one with an early cause, one where only length tells the ending."""
+"""`explain` on made-up episodes: with an early cause, or where only length tells the ending."""
 
 import numpy as np
 

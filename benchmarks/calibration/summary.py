@@ -3,9 +3,11 @@
 import os
 
 from benchmarks.calibration import duels, prediction, trials
+from benchmarks.calibration.games import CALIBRATION_GAMES
 from benchmarks.calibration.teams import VARIANTS, suite
 from benchmarks.processes import on_every_core
 from benchmarks.results import Result, Table
+from teamlens.envs import ENVIRONMENTS
 
 REPLICATIONS = 1000
 LIMITS = {"false alarms": 0.07, "power": 0.8, "coverage": 0.93}
@@ -27,6 +29,7 @@ _OTHERS = {
 def _job(function, arguments):
     # One core to a job, so that its many tiny evaluations start no threads.
     os.environ["TEAMLENS_CORES"] = "1"
+    ENVIRONMENTS.paths |= CALIBRATION_GAMES
     result = function(*arguments, REPLICATIONS)
     print(arguments, result, flush=True)
     return result

@@ -9,14 +9,13 @@ from benchmarks.calibration import naive
 from benchmarks.calibration.teams import VARIANTS, Scripted, suite
 from teamlens.analysis.arena import Arena
 from teamlens.analysis.diagnose_policy import ask_questions
+from teamlens.analysis.experiments import cell_effect, pair_experiments
 from teamlens.analysis.findings import judge
 from teamlens.analysis.profiles import ACTIONS, count_behaviour
 from teamlens.analysis.questions.contribution import measure_contribution
 from teamlens.analysis.questions.convention import measure_convention
-from teamlens.analysis.questions.influence import cell_effect, pair_experiments
 from teamlens.analysis.questions.reliance import measure_reliance
 from teamlens.analysis.questions.roles import divergence
-from teamlens.analysis.schedule import Schedule
 from teamlens.core.env import Episodes
 from teamlens.runs.entrants import always
 
@@ -82,14 +81,8 @@ def diagnose(team, variant, seed):
     play = arena.record(arena.policy)
     kinds = np.random.default_rng(seed).integers(len(team.kinds), size=SEEDS)
     policies = {number: always(Scripted(team.kinds[kind])) for number, kind in enumerate(kinds)}
-    settled = {
-        "convention": measure_convention(arena.first(CROSS_PLAY_EPISODES), policies, arena.margin)
-    }
-    return (
-        arena,
-        play,
-        judge(ask_questions(arena, play, None, Schedule(EPISODES, {}), settled, None, "")),
-    )
+    settled = {"convention": measure_convention(arena, policies, CROSS_PLAY_EPISODES)}
+    return arena, play, judge(ask_questions(arena, play, None, EPISODES, settled))
 
 
 def _claims(findings):
@@ -101,14 +94,12 @@ def _claims(findings):
     }
 
 
-def _naive_verdict(claim, arena, play, findings):
+def _naive_verdict(claim, arena, play):
     if claim == "roles":
         return naive.roles(play)
-    if claim == "convention":
-        return naive.convention(findings["convention"].details["matrix"])
     if "→" in claim:
         return naive.influence(play, "ab".index(claim[0]))
-    return claim == "b relies" and naive.reliance(arena, play, 1)
+    return naive.reliance(arena, play, 1)
 
 
 def replicate(variant_name, team_name, replications, truth_episodes=100_000):
@@ -130,6 +121,6 @@ def replicate(variant_name, team_name, replications, truth_episodes=100_000):
             counts[claim, "covered"] += (
                 withheld or part.low - 1e-9 <= truth.effect(claim, part) <= part.high + 1e-9
             )
-            if not expected and "contributes" not in claim and claim != "a relies":
-                counts[claim, "naive"] += bool(_naive_verdict(claim, arena, play, findings))
+            if not expected and claim in ("roles", "a → b", "b → a", "b relies"):
+                counts[claim, "naive"] += bool(_naive_verdict(claim, arena, play))
     return {key: count / replications for key, count in counts.items()}

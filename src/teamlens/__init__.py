@@ -1,4 +1,4 @@
-"""Train teams of reinforcement-learning agents in seconds, and see how they play."""
+"""Train teams of reinforcement-learning agents in seconds, and test whether they coordinate."""
 
 from collections.abc import Iterable
 from importlib import import_module

@@ -20,8 +20,8 @@ def headline(diagnosis: Diagnosis) -> str:
     verdicts = {claim: diagnosis.findings[name].verdict for name, claim in _CLAIMS.items()}
     openings = {
         "detected": "The agents {}.",
-        "negligible": "They do not {} to any degree that matters.",
-        "inconclusive": "It was not shown that they {}.",
+        "negligible": "The agents do not {} to any degree that matters.",
+        "inconclusive": "It was not shown that the agents {}.",
     }
     sentences = []
     for verdict, opening in openings.items():
@@ -31,11 +31,10 @@ def headline(diagnosis: Diagnosis) -> str:
             )
     if not sentences:
         return "Whether the agents coordinate could not be tested."
-    return (
-        " ".join(sentences)
-        .replace("They", "The agents", "detected" not in verdicts.values())
-        .replace("that they", "that the agents", len(sentences) == 1)
+    later = (
+        each.replace("The agents", "They").replace("the agents", "they") for each in sentences[1:]
     )
+    return " ".join([sentences[0], *later])
 
 
 def next_steps(
@@ -51,7 +50,7 @@ def _ideas(
         own = evaluation.teams[diagnosis.team]
         for name, scores in evaluation.baselines.items():
             if own.high is not None and own.high < 0.95 * (scores.teams[diagnosis.team].low or 0):
-                yield f"The {name} script still scores more. Train for longer with `teamlens resume`."
+                yield f"The {name} script scores more. Train on with `teamlens resume`."
     if riders := [part.name for part in diagnosis.contribution.parts if part.extras["free_rider"]]:
         yield (
             f"The team does not need {listed(riders)}. Try a harder game, or pay agents for their "
@@ -59,7 +58,7 @@ def _ideas(
         )
     if explanation.features:
         name = explanation.features[0].name.removeprefix("feature_")
-        yield f"Look at {name} in the best and worst episodes: it predicts {explanation.target} most."
+        yield f"Compare {name} in good and bad episodes: it best predicts {explanation.target}."
     if diagnosis.convention.verdict == "detected":
         yield "Keep each seed's agents together, or train them with varied partners."
     if diagnosis.exploitability.verdict == "detected":

@@ -47,9 +47,10 @@ def across_seeds(by_seed: Mapping[str, Finding]) -> Finding:
     verdict: Verdict = common if 2 * count > len(by_seed) else "inconclusive"
     seed, example = next((seed, each) for seed, each in by_seed.items() if each.verdict == common)
     tally = ", ".join(f"{name} in {number}" for name, number in votes.most_common())
-    update = {
+    update: dict[str, object] = {
         "verdict": verdict,
-        "sentence": f"{tally[0].upper()}{tally[1:]} of {len(by_seed)} seeds. Seed {seed}: {example.sentence}",
+        "sentence": f"{tally.capitalize()} of {len(by_seed)} seeds. Seed {seed}: "
+        + example.sentence,
         "seeds": dict(by_seed),
         "shown_seed": seed,
     }

@@ -1,6 +1,6 @@
 """Measurements, and the verdicts that they earn once every test is counted."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -77,7 +77,7 @@ def t_part(
     *,
     one_sided: bool = False,
 ) -> Part:
-    """With `one_sided`, only an effect above zero counts, and any below the margin is negligible."""
+    """With `one_sided`, only an effect above 0 counts, and any below the margin is negligible."""
     reach_90, reach_95 = error * stdtrit(freedom, [0.95, 0.975])
     size = effect if one_sided else abs(effect)
     if error > 0:
@@ -158,3 +158,9 @@ def _conclude(evidence: Evidence, p_values: Sequence[float]) -> Finding:
 def listed(names: Sequence[str], most: int = 4) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} others"] if len(names) > most else names
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def team_note(team: str, teams: Collection[str]) -> list[str]:
+    if len(teams) < 2:
+        return []
+    return [f"This is about the team {team!r}. --team picks among: {', '.join(teams)}."]

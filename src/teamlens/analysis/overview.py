@@ -7,12 +7,13 @@ import numpy as np
 
 from teamlens.analysis.advice import headline, next_steps
 from teamlens.analysis.diagnose_log import diagnose_log
-from teamlens.analysis.diagnose_policy import diagnose_sitting, open_sitting, recording_seconds
+from teamlens.analysis.diagnose_policy import diagnose_sitting
 from teamlens.analysis.diagnosis import Diagnosis
 from teamlens.analysis.explain.explanation import Explanation, Plots
 from teamlens.analysis.explain.sources import explain_log, explain_sitting
 from teamlens.analysis.logs.reader import Log
 from teamlens.analysis.profiles import position_heatmaps
+from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.core.arrays import Array
 from teamlens.core.env import Episodes
 from teamlens.runs.entrants import Entrant

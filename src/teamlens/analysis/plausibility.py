@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from teamlens.analysis.findings import listed
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.policy import Policy, Wrapper
@@ -76,8 +77,9 @@ def unfamiliar_caveat(names: Sequence[str], change: str) -> list[str]:
     if not names:
         return []
     return [
-        f"Out of distribution for {', '.join(names)}: with {change}, over {UNFAMILIAR_LIMIT:.0%} of "
-        "observations are unlike any in normal play, so part of the effect may be brittleness."
+        f"Out of distribution for {listed(names)}: with {change}, over "
+        f"{UNFAMILIAR_LIMIT:.0%} of observations are unlike any in normal play, so part of the "
+        "effect may be brittleness."
     ]
 
 

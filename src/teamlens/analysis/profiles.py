@@ -10,7 +10,8 @@ from teamlens.analysis.play import Play
 from teamlens.core.arrays import Array
 
 ACTIONS, EVENTS, REGIONS = "actions", "events", "regions"
-_REGIONS_ACROSS = 3
+_AWAY = 1 / 6
+"""Of the field: how far from its start an agent is in another region."""
 _HEATMAP_COLUMNS = 48
 _MOST_HEATMAPS = 8
 
@@ -90,9 +91,11 @@ def _categories(play: Play, rows: Array) -> dict[str, tuple[Array, int]]:
             event[column[rows] != 0] = number
         categories[EVENTS] = event, len(play.events) + 1
     if play.extent and (place := _place(play)):
+        # Counted from the agent's own start, or standing still at two posts would pass for roles.
+        start = play.track_edges[0][play.agent[rows], play.episode[rows]]
         x, y = (
-            np.clip(axis[rows] / side * _REGIONS_ACROSS, 0, _REGIONS_ACROSS - 1).astype(np.int64)
+            np.digitize((axis[rows] - axis[start]) / side, [-_AWAY, _AWAY])
             for axis, side in zip(place, play.extent, strict=True)
         )
-        categories[REGIONS] = x * _REGIONS_ACROSS + y, _REGIONS_ACROSS**2
+        categories[REGIONS] = 3 * x + y, 9
     return categories

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from teamlens.analysis.diagnose_log import diagnose_log
-from teamlens.analysis.diagnose_policy import diagnose_sitting, open_sitting, recording_seconds
+from teamlens.analysis.diagnose_policy import diagnose_sitting
 from teamlens.analysis.diagnosis import Diagnosis
 from teamlens.analysis.explain.explanation import Explanation
 from teamlens.analysis.explain.sources import explain_log, explain_sitting
@@ -15,6 +15,7 @@ from teamlens.analysis.findings import LEAST_EPISODES
 from teamlens.analysis.logs.options import LogOptions
 from teamlens.analysis.logs.reader import Log, log_files, read_log
 from teamlens.analysis.questions.exploitability import Search
+from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.api.defaults import BUDGET, EPISODES, EXPLAINED_EPISODES
 from teamlens.core.env import Episodes
 from teamlens.core.errors import TeamlensError
@@ -60,7 +61,9 @@ def diagnose(
     entrant = resolve_team(subject, env, keys)
     search = _search(entrant, exploit_steps) if exploit or exploit_steps else None
     sitting = open_sitting(entrant, team, chosen, recording_seconds(entrant, allowance))
-    return diagnose_sitting(sitting, allowance, search, diagnose_command(entrant, team, keys))
+    return diagnose_sitting(
+        sitting, allowance, search, diagnose_command(entrant, team, chosen, keys)
+    )
 
 
 def explain(
@@ -94,7 +97,7 @@ def open_if_log(
         (path / MANIFEST).exists()
         or (path.name.startswith(SEED_PREFIX) and (path.parent / MANIFEST).exists())
     )
-    if path and not is_run and (path.is_file() or log_files(path)):
+    if path and not is_run and log_files(path):
         if env is not None:
             raise TeamlensError(
                 f"{path} is a log, which is read without an environment. Leave out --env."
@@ -115,21 +118,19 @@ def enough_episodes(seed: int, count: int) -> Episodes:
     return fresh_episodes(seed, count)
 
 
-def diagnose_command(entrant: Entrant, team: str | None, keys: Mapping[str, Any]) -> str:
+def diagnose_command(
+    entrant: Entrant, team: str | None, episodes: Episodes, keys: Mapping[str, Any]
+) -> str:
     own_env = entrant.run and entrant.run.folder.manifest.env.name == entrant.env.name
-    words = [
-        entrant.name,
-        *([] if own_env else ["--env", entrant.env.name]),
-        *(["--team", team] if team else []),
-    ]
-    return shlex.join(
-        [
-            "teamlens",
-            "diagnose",
-            *words,
-            *(f"--set=env.{key}={value}" for key, value in keys.items()),
-        ]
-    )
+    flags = {
+        "--env": not own_env and entrant.env.name,
+        "--team": team,
+        "--episodes": len(episodes) != EPISODES and len(episodes),
+        "--seed": episodes.seed,
+    }
+    words = [word for flag, value in flags.items() if value for word in (flag, str(value))]
+    words += [f"--set=env.{key}={value}" for key, value in keys.items()]
+    return shlex.join(["teamlens", "diagnose", entrant.name, *words])
 
 
 def _search(entrant: Entrant, steps: float | None) -> Search:

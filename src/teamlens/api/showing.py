@@ -123,7 +123,7 @@ def write_report(
     affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget)
     evaluated = evaluate_entrant(entrant, affordable, episodes, with_baselines=True)
     replays = record_range(entrant, evaluated, name)
-    command = diagnose_command(entrant, team, keys or {})
+    command = diagnose_command(entrant, team, chosen, keys or {})
     overview = overview_of_team(entrant, evaluated, team, chosen, allowance, success, command)
     write_file(page, team_page(entrant, overview, replays).encode())
     return overview

@@ -50,7 +50,7 @@ def teamlens_command(
         bool, Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Train teams of agents in seconds, and see how they play. Start with `teamlens train kaz`."""
+    """Train teams of agents, and test whether they coordinate. Try `teamlens train kaz`."""
 
 
 @app.command()

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from itertools import cycle
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,7 +11,6 @@ from teamlens.analysis.diagnosis import QUESTIONS
 from teamlens.analysis.logs.reader import Log
 from teamlens.analysis.overview import Overview
 from teamlens.reports import finding_charts, shap_charts, training_charts
-from teamlens.reports.charts import PALETTE
 from teamlens.reports.influence_graph import influence_graph
 from teamlens.reports.replay_data import player_data
 from teamlens.runs import wording
@@ -22,13 +20,11 @@ from teamlens.runs.replays import Replay
 
 
 def team_page(entrant: Entrant, overview: Overview, replays: Mapping[str, Replay]) -> str:
-    colours = dict(zip(entrant.env.spec.names, cycle(PALETTE)))
     return _report(
         overview,
         name=_title(entrant),
         entrant=entrant,
         curves=curves_table(entrant.run.checkpoints if entrant.run else {}),
-        colours=next((replay.artwork.agent_colours for replay in replays.values()), colours),
         player=player_data(replays),
     )
 

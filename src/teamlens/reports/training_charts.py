@@ -1,7 +1,8 @@
 """Charts of the learning curves."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
 from html import escape
+from itertools import cycle
 
 import polars as pl
 
@@ -25,11 +26,11 @@ def team_curve(curves: pl.DataFrame, evaluation: Evaluation, team: str) -> Figur
     return figure(lines, "environment steps", "team return per episode", xaxis=_STEPS_AXIS)
 
 
-def agent_curves(curves: pl.DataFrame, colours: Mapping[str, str]) -> Figure:
+def agent_curves(curves: pl.DataFrame, agents: Collection[str]) -> Figure:
     first = curves.partition_by("seed")[0]
     lines = [
-        _line(agent, first, f"agent/{agent}", colour, len(colours))
-        for agent, colour in colours.items()
+        _line(agent, first, f"agent/{agent}", colour, len(agents))
+        for agent, colour in zip(agents, cycle(PALETTE))
     ]
     return figure(lines, "environment steps", "own return per episode", xaxis=_STEPS_AXIS)
 

@@ -31,7 +31,7 @@ class CallablePolicy(Policy):
         self._answer = getattr(policy, "act", policy)
         if not callable(self._answer):
             raise TeamlensError(
-                f"A team is a run folder, a script's name or a callable, not {type(policy).__name__}."
+                f"A team is a run, a script's name or a callable, not {type(policy).__name__}."
             )
         self._reset = getattr(policy, "reset", lambda: None)
         self._spec, self._edges = spec, np.array(spec.head_edges)

@@ -97,10 +97,10 @@ def range_text(measured: Any) -> str:
 
 def effect_text(finding: Any) -> str:
     if finding.seeds:
-        return f"Mean of the seeds' strongest effects: {range_text(finding)}, in {finding.unit}."
+        return f"Largest effect, as a mean over seeds: {range_text(finding)} in {finding.unit}."
     return (
-        f"Effect {range_text(finding)}, in {finding.unit}, from {finding.samples:,} samples. "
-        f"Smallest detectable: {number(finding.smallest_detectable)}."
+        f"Largest effect: {range_text(finding)} in {finding.unit}; n = {finding.samples:,}; "
+        f"smallest detectable {number(finding.smallest_detectable)}."
     )
 
 

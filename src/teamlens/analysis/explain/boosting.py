@@ -41,7 +41,8 @@ class Task:
     def losses(self, scores: Array) -> Array:
         """Log loss or squared error, from raw scores by row and output."""
         if not self.classes:
-            return np.square(scores[:, 0] - self.target)
+            errors: Array = scores[:, 0] - self.target
+            return errors * errors
         logits = np.c_[np.zeros(len(scores)), scores] if self.classes == 2 else scores
         losses: Array = -log_softmax(logits, axis=1)[np.arange(len(scores)), self.target]
         return losses

@@ -147,7 +147,9 @@ def _gain(name: str, task: Task, base: HeldOut, simpler: HeldOut, richer: HeldOu
     )
     effect = (before - after).sum() / scale.sum()
     error = (before - after - effect * scale).std(ddof=1) / np.sqrt(len(scale)) / scale.mean()
-    return t_part(name, float(effect), float(error), len(scale) - 1, _SKILL_MARGIN, one_sided=True)
+    part = t_part(name, float(effect), float(error), len(scale) - 1, _SKILL_MARGIN, one_sided=True)
+    # A model that does worse than the base rate shows too little data, not the absence of a signal.
+    return part if effect > -_SKILL_MARGIN else part.model_copy(update={"verdict": "inconclusive"})
 
 
 def _attribute(
@@ -158,7 +160,9 @@ def _attribute(
     shown = np.random.default_rng(0).permutation(len(fit.scores))[:_MOST_POINTS]
     found = []
     for cluster in np.unique(clusters):
-        lead, *others = sorted(np.flatnonzero(clusters == cluster), key=lambda index: -sizes[index])
+        lead, *others = sorted(
+            np.flatnonzero(clusters == cluster).tolist(), key=lambda index: -sizes[index]
+        )
         feature, summed = features[lead], fit.attributions[..., [lead, *others]].sum(axis=2)
         attribution = Attribution(
             name=feature.name,

@@ -111,7 +111,7 @@ def join_snapshots(parts: Sequence[Snapshots]) -> Snapshots:
 
 
 def list_features(snapshots: Snapshots, play: Play) -> list[Feature]:
-    """Every reading that varies. One that never changes within an episode is an initial condition."""
+    """Every reading that varies. One that is fixed within an episode is an initial condition."""
     features = []
     for name, now in snapshots.now.items():
         start, categories = snapshots.at_start.get(name), play.categories.get(name)

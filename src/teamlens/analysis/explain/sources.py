@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from teamlens.analysis.diagnose_policy import Sitting
 from teamlens.analysis.explain.explanation import Explanation, Plots, explain_snapshots
 from teamlens.analysis.explain.landmarks import (
     Snapshots,
@@ -13,6 +12,7 @@ from teamlens.analysis.explain.landmarks import (
     take_snapshots,
 )
 from teamlens.analysis.logs.reader import Log
+from teamlens.analysis.sitting import Sitting
 from teamlens.core.machine import usable_cores
 
 _MOST_LOG_EPISODES = 10_000

@@ -1,6 +1,7 @@
 """What a log's rows must satisfy. Each message names the first row at fault."""
 
 from collections.abc import Sequence
+from typing import SupportsInt
 
 import numpy as np
 import polars as pl
@@ -20,8 +21,9 @@ class Checker:
     def __init__(self, tables: Sequence[Table]) -> None:
         self._tables = tables
 
-    def place(self, rows: pl.DataFrame, row: int) -> str:
-        return self._tables[rows[FILE][int(row)]].place(rows[LINE][int(row)])
+    def place(self, rows: pl.DataFrame, row: SupportsInt) -> str:
+        table: Table = self._tables[rows[FILE][int(row)]]
+        return table.place(rows[LINE][int(row)])
 
     def refuse(self, rows: pl.DataFrame, faulty: pl.Expr, problem: str) -> None:
         found = rows.select(faulty.arg_true().first()).item()
@@ -73,7 +75,7 @@ class Checker:
         impossible = chances[np.arange(len(action)), action] == 0
         if impossible.mean() > 0.01:
             raise TeamlensError(
-                f"{self.place(rows, impossible.argmax())}: the action taken has probability 0, as in "
+                f"{self.place(rows, impossible.argmax())}: the action has probability 0, as in "
                 f"{impossible.mean():.0%} of rows. Log the probabilities that it was drawn from."
             )
         return chances

@@ -37,14 +37,8 @@ def load_file(path: Path, options: LogOptions) -> Loaded:
             ~pl.all_horizontal(pl.col(list(used)).is_null())
         )
         rows = _typed(table, raw, list(used), options)
-    if spill and rows[OVERFLOW].any():
-        line = rows.filter(OVERFLOW)[LINE][0]
-        raise TeamlensError(
-            f"{table.place(line)} has more fields than the header. A value that holds "
-            f"{table.separator!r} must be in quotes."
-        )
     ignored = [name for name in found if name not in chosen.values()]
-    return Loaded(table, rows.drop(*spill), ignored)
+    return Loaded(table, rows, ignored)
 
 
 def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOptions) -> pl.DataFrame:
@@ -80,6 +74,7 @@ def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOption
         *(_number(name, sample[name].dtype) for name in numbers),
         pl.any_horizontal(False, *failed).alias(_UNREAD),
     ).collect(engine="streaming")
+    _check_widths(table, rows)
     if rows[_UNREAD].any():
         text = raw.select(
             LINE, *(pl.col(name).cast(pl.String).alias(_shown(name)) for name in spelled)
@@ -92,7 +87,15 @@ def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOption
     if stamps:
         named = rows.select(LINE, pl.col(TIME).alias("time"))
         rows = rows.with_columns(parse_times(table, named, "time", options.time_format).alias(TIME))
-    return rows.drop(_UNREAD).with_columns(pl.col(numbers).fill_nan(None))
+    return rows.drop(_UNREAD, OVERFLOW, strict=False).with_columns(pl.col(numbers).fill_nan(None))
+
+
+def _check_widths(table: Table, rows: pl.DataFrame) -> None:
+    if OVERFLOW in rows.columns and rows[OVERFLOW].any():
+        raise TeamlensError(
+            f"{table.place(rows.filter(OVERFLOW)[LINE][0])} has more fields than the header. A "
+            f"value that holds {table.separator!r} must be in quotes."
+        )
 
 
 def _has_dates(sample: pl.Series) -> bool:

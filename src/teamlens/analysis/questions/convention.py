@@ -23,7 +23,7 @@ def cost_in_passes(seeds: int) -> int:
 
 
 def measure_convention(
-    arena: Arena, policies: Mapping[int, PolicyMaker], margin: float
+    arena: Arena, policies: Mapping[int, PolicyMaker], episodes: int
 ) -> Evidence | Finding:
     if len(arena.team) < 2:
         return not_measurable("The team has one agent.", "A convention takes two.")
@@ -31,16 +31,16 @@ def measure_convention(
         return not_measurable(
             f"Cross-play needs at least {LEAST_SEEDS} training seeds, and there "
             f"{'is one' if len(policies) <= 1 else f'are {len(policies)}'}.",
-            f"Train with --seeds {LEAST_SEEDS}, or better 10.",
+            f"Train with `--seeds {LEAST_SEEDS}`, or better 10.",
         )
     seeds = list(policies)[:MOST_SEEDS]
-    crossed, halves = _cross_play(arena, [policies[seed] for seed in seeds])
+    crossed, halves = _cross_play(arena, [policies[seed] for seed in seeds], episodes)
     count = len(seeds)
     losses = _weaker_self_play(halves) - crossed
     pair_losses = (losses + losses.T) / 2
     np.fill_diagonal(pair_losses, 0)
     gap, error = _mean_over_pairs(pair_losses)
-    part = t_part("convention gap", gap, error, count - 1, margin, one_sided=True)
+    part = t_part("convention gap", gap, error, count - 1, arena.margin, one_sided=True)
     mixed = crossed[~np.eye(count, dtype=bool)]
     return Evidence(
         parts=[part],
@@ -55,7 +55,7 @@ def measure_convention(
     )
 
 
-def _cross_play(arena: Arena, makers: Sequence[PolicyMaker]) -> tuple[Array, Array]:
+def _cross_play(arena: Arena, makers: Sequence[PolicyMaker], per_cell: int) -> tuple[Array, Array]:
     """Mean returns with one agent of seed a among those of seed b, each seat taking its turn as the
     stranger; and each seed's own return in two separate sets of episodes."""
     count, size = len(makers), len(arena.team)
@@ -66,7 +66,7 @@ def _cross_play(arena: Arena, makers: Sequence[PolicyMaker]) -> tuple[Array, Arr
     seatings = np.repeat([[host] * len(arena.spec.agents) for _, host in cells], size, axis=0)
     strangers = np.repeat([stranger for stranger, _ in cells], size)
     seatings[np.arange(len(seatings)), np.tile(arena.team, len(cells))] = strangers
-    rounds = max(1, len(arena.episodes) // size)
+    rounds = max(1, per_cell // size)
     episodes = arena.episodes.part(-arena.episodes.first % len(seatings), rounds * len(seatings))
     returns = arena.returns(lambda env: Lineup([make(env) for make in makers], seatings), episodes)
     means = returns.reshape(rounds, len(cells), size).mean(axis=(0, 2))

@@ -2,12 +2,13 @@
 surprise cannot come from any shared cause, so whatever follows it in a teammate is its effect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from teamlens.analysis.experiments import LAGS, Experiments, cell_effect, pair_experiments, rows_in
 from teamlens.analysis.findings import (
     ALPHA,
     LEAST_EPISODES,
@@ -21,7 +22,6 @@ from teamlens.analysis.play import Play, sample_note
 from teamlens.analysis.tails import redraw_p_value
 from teamlens.core.arrays import Array
 
-LAGS = 3
 LEAST_SURPRISES = 20
 MOST_ACTIONS = 64
 _MOST_WORK = 300_000_000
@@ -71,61 +71,6 @@ def measure_influence(whole: Play) -> Evidence | Finding:
     return Evidence(parts, unit, play.episodes, _describe, caveats + sample_note(whole, play))
 
 
-@dataclass(frozen=True)
-class Experiments:
-    """A sender's decisions while the receiver is in play, and what the receiver did next."""
-
-    episode: Array
-    context: Array
-    chances: Array
-    """By row and the sender's action."""
-    surprises: Array
-    responses: Array
-    """By row, lag and the receiver's action: the unexpected part of its probability; 0 if gone."""
-    gone: Array
-    """By row and lag."""
-
-
-def pair_experiments(play: Play, sender: int, receiver: int) -> Experiments:
-    assert play.probabilities is not None
-    own, other = play.rows_of(sender), play.rows_of(receiver)
-    moment, later = play.moment[own], play.moment[other]
-    padded_episodes = np.concatenate([play.episode[other], np.full(LAGS + 1, -1)])
-    before = np.searchsorted(later, moment, "right") - 1
-    # In play: the receiver has decided in this episode since the sender last did.
-    since = np.concatenate([[-1], moment[:-1]])
-    in_play = (padded_episodes[before] == play.episode[own]) & (
-        np.append(later, -1)[before] > since
-    )
-    rows, before = own.start + np.flatnonzero(in_play), before[in_play]
-    after = before[:, None] + np.arange(1, LAGS + 1)
-    gone = padded_episodes[after] != play.episode[rows, None]
-    policy, chances = play.probabilities[other], play.probabilities[rows]
-    responses = _unexpected(
-        policy.take(np.where(gone, before[:, None], after), axis=0),
-        policy.take(before, axis=0),
-        ~gone,
-    )
-    surprises = -chances
-    surprises[np.arange(len(rows)), play.action[rows]] += 1
-    context = np.zeros(len(rows), int) if play.context is None else play.context[rows]
-    return Experiments(play.episode[rows], context, chances, surprises, responses, gone)
-
-
-def _unexpected(later: Array, earlier: Array, there: Array) -> Array:
-    """What a straight line through the earlier probabilities leaves of the later ones. Taking the
-    plain difference instead would double the noise of a receiver that does not persist."""
-    for lag in range(LAGS):
-        weights = there[:, lag].astype(np.float32)
-        share = weights / max(1, weights.sum())
-        x, y = earlier - share @ earlier, later[:, lag] - share @ later[:, lag]
-        slope = (share @ (x * y)) / np.maximum(share @ (x * x), 1e-12)
-        later[:, lag] = (y - slope * x) * weights[:, None]
-    # A receiver that never varies must give zeros, not rounding errors.
-    later[np.abs(later) < 1e-5] = 0
-    return later
-
-
 def _test_pair(play: Play, sender: int, receiver: int, pairs: int) -> Part | None:
     tried = pair_experiments(play, sender, receiver)
     if not (tried.chances * (1 - tried.chances)).any():
@@ -160,22 +105,6 @@ def _test_pair(play: Play, sender: int, receiver: int, pairs: int) -> Part | Non
     )
 
 
-def cell_effect(
-    tried: Experiments, context: int | None, action: int, lag: int, response: int
-) -> tuple[float, float]:
-    """The change in the response's probability when the action is picked, and its standard error
-    over episodes."""
-    rows = _rows_in(tried, context)
-    chances, episode = tried.chances[rows, action], tried.episode[rows]
-    sums = np.bincount(
-        episode, tried.surprises[rows, action] * tried.responses[rows, lag, response]
-    )
-    weights = np.bincount(episode, chances * (1 - chances) * ~tried.gone[rows, lag])
-    total = max(weights.sum(), 1e-12)
-    effect = sums.sum() / total
-    return float(effect), float(np.sqrt(((sums - effect * weights) ** 2).sum()) / total)
-
-
 def _strongest_cell(
     tried: Experiments, responses: Array, level: float
 ) -> tuple[tuple[int | None, int, int], float, int]:
@@ -185,12 +114,12 @@ def _strongest_cell(
     contexts = [None, *found] if len(found) > 1 else [None]
     sums, variances = [], []
     for context in contexts[len(contexts) > 1 :]:
-        rows = _rows_in(tried, context)
+        rows = rows_in(tried, context)
         chances, some = tried.chances[rows], responses[rows]
         sums.append(tried.surprises[rows].T @ some)
         variances.append((chances * (1 - chances)).T @ (some * some))
     if len(contexts) > 1:
-        sums, variances = [sum(sums), *sums], [sum(variances), *variances]
+        sums, variances = [np.sum(sums, 0), *sums], [np.sum(variances, 0), *variances]
     variance = np.array(variances, np.float64)
     z = np.where(variance > 1e-10, np.abs(sums) / np.sqrt(np.maximum(variance, 1e-10)), 0)
     # With two actions, one's cells mirror the other's. Equal scores count once.
@@ -200,7 +129,7 @@ def _strongest_cell(
         index, action, column = map(int, np.unravel_index(flat, z.shape))
         p_value = float(2 * ndtr(-z.flat[flat]))
         if p_value * cells <= 4 * level:
-            rows = _rows_in(tried, contexts[index])
+            rows = rows_in(tried, contexts[index])
             observed = float(sums[index][action, column])
             p_value = redraw_p_value(tried.chances[rows, action], responses[rows, column], observed)
         if p_value < best[0]:
@@ -217,10 +146,6 @@ def _changes_survival(tried: Experiments) -> bool:
     return p_value * cells <= _SURVIVAL_ALPHA
 
 
-def _rows_in(tried: Experiments, context: int | None) -> Array | slice:
-    return slice(None) if context is None else np.flatnonzero(tried.context == context)
-
-
 def _describe(verdict: Verdict, ranked: Sequence[Part]) -> str:
     if verdict != "detected":
         return (
@@ -229,8 +154,9 @@ def _describe(verdict: Verdict, ranked: Sequence[Part]) -> str:
     lead, count = ranked[0], sum(part.verdict == "detected" for part in ranked)
     cell = lead.extras
     return (
-        f"{count} of {len(ranked)} ordered pairs show influence, most of all when {cell['sender']} picks "
-        f"'{cell['action']}': {cell['receiver']} is then {100 * lead.effect:.2g} points "
+        f"{count} of {len(ranked)} ordered pairs show influence, most of all when "
+        f"{cell['sender']} picks '{cell['action']}': {cell['receiver']} is then "
+        f"{100 * lead.effect:.2g} points "
         f"{'more' if cell['direction'] > 0 else 'less'} likely to pick '{cell['response']}', "
         f"{cell['lag']} step{'s' if cell['lag'] > 1 else ''} later."
     )

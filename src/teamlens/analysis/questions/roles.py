@@ -47,7 +47,7 @@ def measure_roles(whole: Play, random: Play | None = None) -> Evidence | Finding
     ]
     return Evidence(
         parts=parts,
-        unit="divergence, 0 to 1",
+        unit="scaled divergence",
         samples=play.episodes,
         describe=_describe,
         caveats=caveats + sample_note(whole, play),
@@ -89,7 +89,7 @@ def _among_alike(name: str, counts: Array) -> Part:
     """Without roles, the names within an episode could be swapped at will."""
     observed = float(divergence(counts.sum(axis=0)))
     pooled = np.zeros((_DRAWS, *counts.shape[1:]))
-    _pool_shuffled(counts, counts.any(axis=2), np.zeros((2, counts.shape[1]), np.int64), pooled)
+    _pool_shuffled(counts, counts.sum(axis=2) > 0, np.zeros((2, counts.shape[1]), np.int64), pooled)
     null = divergence(pooled)
     bias, noise = float(null.mean()), float(null.var())
     p_value = (1 + (null >= observed - 1e-12).sum()) / (1 + _DRAWS)

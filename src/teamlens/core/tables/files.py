@@ -84,6 +84,7 @@ def _open_delimited(path: Path, expected: Collection[str]) -> Table:
         schema=dict.fromkeys(names, pl.String),
         eol_char="\r" if lines[index].endswith("\r") else "\n",
         missing_columns="insert",
+        extra_columns="ignore",
         truncate_ragged_lines=True,
         raise_if_empty=False,
         glob=False,

@@ -22,7 +22,8 @@ def parse_numbers(table: Table, text: pl.DataFrame, names: Sequence[str]) -> lis
         numbers = digits.str.replace_all(_other(mark), "", literal=True).str.replace(
             ",", ".", literal=True
         )
-        values = numbers.cast(pl.Float64, strict=False) / (1 + 99 * tidy[name].str.ends_with("%"))
+        per = 100 ** tidy[name].str.ends_with("%").cast(pl.Float64)
+        values = numbers.cast(pl.Float64, strict=False) / per
         wrong = digits.is_not_null() & ~(values.is_not_null() & _spelled_with(digits, mark))
         if wrong.any():
             row = wrong.arg_true()[0]
@@ -72,7 +73,7 @@ def _decimal_mark(table: Table, tidy: pl.DataFrame, names: Sequence[str]) -> str
         if unclear.any():
             row = unclear.arg_true()[0]
             raise TeamlensError(
-                f"{table.place(tidy[LINE][row])}: the comma in {name} {tidy[name][row]!r} could mark "
-                "decimals or thousands. Save the numbers with a decimal point and no grouping."
+                f"{table.place(tidy[LINE][row])}: the comma in {name} {tidy[name][row]!r} could "
+                "mark decimals or thousands. Save the numbers with a decimal point and no grouping."
             )
     return "."

@@ -28,7 +28,7 @@ _PLAUSIBLE = (-3e9, 1e10)
 
 
 def parse_duration(text: str | float) -> float | None:
-    """Seconds from "250ms", "5s", "2min", "1h", "1d" or a bare number; None if it is no such thing."""
+    """Seconds from "250ms", "5s", "2min", "1h", "1d" or a bare number, else None."""
     match = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?) ?(ms|s|min|m|h|d)?", str(text).strip().lower())
     return float(match[1]) * _SECONDS_IN[match[2] or "s"] if match else None
 

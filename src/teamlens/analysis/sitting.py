@@ -1,0 +1,46 @@
+"""The first recording of a team, which also shows what its episodes cost."""
+
+from dataclasses import dataclass
+from time import monotonic
+
+from teamlens.analysis.arena import Arena
+from teamlens.analysis.findings import (
+    LEAST_EPISODES,
+)
+from teamlens.analysis.play import Play
+from teamlens.core.env import Episodes
+from teamlens.runs.entrants import Entrant
+from teamlens.runs.pace import Allowance, affordable_episodes
+
+_RECORDING_SHARE = 0.2
+"""Of the budget: what recording all seeds' own play may take."""
+_MOST_RECORDED_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """The first seed's arena with its recorded play, and what that cost."""
+
+    entrant: Entrant
+    arena: Arena
+    play: Play
+    wanted: int
+    episode_seconds: float
+
+
+def open_sitting(entrant: Entrant, team: str | None, episodes: Episodes, seconds: float) -> Sitting:
+    """Records as many of `episodes` as fit into `seconds`."""
+    spec, policy = entrant.env.spec, next(iter(entrant.policies.values()))
+    arena = Arena(entrant.env, entrant.team_named(team), policy, episodes)
+    in_memory = max(LEAST_EPISODES, _MOST_RECORDED_ROWS // (spec.time_limit * len(spec.agents)))
+    count = affordable_episodes(entrant.env, policy, min(len(episodes), in_memory), seconds)
+    arena = arena.first(count)
+    play = arena.record(policy)
+    began = monotonic()
+    timed = arena if count >= LEAST_EPISODES else arena.first(1)
+    _ = timed.intact
+    return Sitting(entrant, arena, play, len(episodes), (monotonic() - began) / len(timed.episodes))
+
+
+def recording_seconds(entrant: Entrant, allowance: Allowance) -> float:
+    return _RECORDING_SHARE * allowance.left / (len(entrant.policies) + 1)
