@@ -21,7 +21,7 @@ def test_the_report_is_one_offline_file_with_the_evaluations_figures(trained):
     page = trained.report.read_text("utf-8")
     markup = re.sub(r"<script.*?</script>", "", page, flags=re.DOTALL)
     assert len(page) < 10e6
-    assert not re.search(r'<script[^>]*src=|(src|href)="(?!data:)|url\(', markup)
+    assert not re.search(r'<script[^>]*src=|(src|href)="(?!data:|#)|url\((?!#)', markup)
     for scores in (trained.evaluation, *trained.evaluation.baselines.values()):
         assert f"{scores.teams['defenders'].mean:.2f}" in markup
     learning, *charts = embedded_data(page)

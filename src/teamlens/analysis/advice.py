@@ -58,7 +58,7 @@ def _ideas(
         )
     if explanation.features:
         name = explanation.features[0].name.removeprefix("feature_")
-        yield f"Compare {name} in good and bad episodes: it best predicts {explanation.target}."
+        yield f"Look into {name!r}: it best predicts {explanation.target}."
     if diagnosis.convention.verdict == "detected":
         yield "Keep each seed's agents together, or train them with varied partners."
     if diagnosis.exploitability.verdict == "detected":

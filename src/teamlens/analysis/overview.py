@@ -31,6 +31,7 @@ class Success:
     returns: Array
     threshold: float
     basis: str
+    given: bool = False
 
     @property
     def share(self) -> float:
@@ -106,5 +107,5 @@ def _success(returns: Array, chosen: float | None, usual: float, basis: str) -> 
     return (
         Success(returns, usual, basis)
         if chosen is None
-        else Success(returns, chosen, "your threshold")
+        else Success(returns, chosen, "the one you gave", True)
     )

@@ -1,5 +1,6 @@
 """The look that all charts share, as Plotly figure dictionaries."""
 
+import html
 from typing import Any
 
 Figure = dict[str, Any]
@@ -11,8 +12,12 @@ LIGHT_TO_DARK = [[0, "#f7fafc"], [0.35, "#9ecae1"], [0.7, "#2171b5"], [1, "#0830
 _MOST_LEGEND_ENTRIES = 12
 
 
+def escape(name: str) -> str:
+    """Plotly reads tags in labels, so users' names pass through here. It knows no `&quot;`."""
+    return html.escape(name, quote=False)
+
+
 def figure(traces: list[Figure], x_title: str = "", y_title: str = "", **layout: Any) -> Figure:
-    """Plotly reads tags in labels, so callers escape users' names."""
     axis = {
         "gridcolor": "#e9ebef",
         "zerolinecolor": "#c9cdd4",

@@ -1,14 +1,21 @@
 """Charts of a diagnosis."""
 
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
 
 from teamlens.analysis.findings import Finding
 from teamlens.analysis.overview import Success
-from teamlens.reports.charts import GREYS, LIGHT_TO_DARK, PALETTE, Figure, figure, rows_layout
+from teamlens.reports.charts import (
+    GREYS,
+    LIGHT_TO_DARK,
+    PALETTE,
+    Figure,
+    escape,
+    figure,
+    rows_layout,
+)
 
 _MOST_LABELLED_CELLS = 120
 _MOST_ACTIONS = 30

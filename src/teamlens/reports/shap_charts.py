@@ -1,12 +1,11 @@
 """Charts of an explanation."""
 
 import textwrap
-from html import escape
 
 import numpy as np
 
 from teamlens.analysis.explain.explanation import Explanation, Plots
-from teamlens.reports.charts import PALETTE, Figure, figure
+from teamlens.reports.charts import PALETTE, Figure, escape, figure
 
 _DEPENDENCE_PLOTS = 3
 _LOW_TO_HIGH = [[0, PALETTE[0]], [0.5, "#b9bec7"], [1, PALETTE[5]]]

@@ -1,12 +1,11 @@
 """Charts of the learning curves."""
 
 from collections.abc import Collection
-from html import escape
 from itertools import cycle
 
 import polars as pl
 
-from teamlens.reports.charts import GREYS, PALETTE, Figure, figure
+from teamlens.reports.charts import GREYS, PALETTE, Figure, escape, figure
 from teamlens.runs.scores import Evaluation
 
 _DASHES = ("dot", "dash", "dashdot")

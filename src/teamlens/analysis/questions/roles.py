@@ -71,7 +71,10 @@ def _parts(play: Play, random: Play | None) -> Iterator[Part]:
         for aspect, counts in count_behaviour(play, members).items():
             name = f"{aspect} of {listed([play.agents[member] for member in members])}"
             if aspect != REGIONS:
-                yield with_extras(_among_alike(name, counts), role=role, aspect=aspect)
+                odd_one = play.agents[members[_most_distinct(counts)]] if len(members) > 2 else None
+                yield with_extras(
+                    _among_alike(name, counts), role=role, aspect=aspect, most_distinct=odd_one
+                )
             elif random and REGIONS in (usual := count_behaviour(random, members)):
                 yield with_extras(
                     _beyond_random(name, counts, usual[REGIONS]), role=role, aspect=aspect
@@ -83,6 +86,12 @@ def _parts(play: Play, random: Play | None) -> Iterator[Part]:
             by_type = [np.stack([t[:, m].sum(axis=1) for m in types.values()], 1) for t in tables]  # type: ignore[index]
             name = f"{ACTIONS} of the types {listed(list(types))}"
             yield with_extras(_beyond_random(name, *by_type), role=None, aspect=ACTIONS)
+
+
+def _most_distinct(counts: Array) -> int:
+    totals = counts.sum(axis=0)
+    expected = np.outer(totals.sum(axis=1), totals.sum(axis=0)) / totals.sum()
+    return int((np.abs(totals - expected).sum(axis=1) / np.maximum(totals.sum(axis=1), 1)).argmax())
 
 
 def _among_alike(name: str, counts: Array) -> Part:
@@ -183,4 +192,6 @@ def _describe(verdict: Verdict, ranked: Sequence[Part]) -> str:
     alike = [part for part in found if part.extras["role"] is not None]
     if not alike:
         return "Agents of different types act differently, but none of one type has its own role."
-    return f"Agents keep their own roles: the {alike[0].name.split(', beyond')[0]} differ most."
+    odd_one = alike[0].extras.get("most_distinct")
+    ending = f", {odd_one} most of all" if odd_one else ""
+    return f"Agents keep their own roles: the {alike[0].name.split(', beyond')[0]} differ{ending}."
