@@ -281,3 +281,25 @@ def test_redraw_p_values_are_close_to_the_exact_ones(share):
         (draws - chances) @ weights >= observed
     )
     assert redraw_p_value(chances, weights, observed) == pytest.approx(2 * exact, rel=0.2)
+
+
+def test_agents_on_different_shifts_get_no_role_from_the_shift(tmp_path):
+    night = pl.col("episode") % 2
+    table = planted_log(agents=("a", "b")).select(
+        "episode",
+        "step",
+        agent=pl.col("agent") + night.cast(str),
+        action=pl.col("step") % 2 + night,
+    )
+    table.write_parquet(tmp_path / "a.parquet")
+    roles = teamlens.diagnose(tmp_path / "a.parquet").roles
+    assert roles.verdict != "detected" and roles.low < 1e-9 and roles.effect < 0.01
+
+
+def test_roles_are_found_although_some_agents_never_meet(tmp_path):
+    table = planted_log(agents=("ann", "bob", "cy", "di"))
+    away = ((pl.col("agent") == "bob") & (pl.col("step") > 5)) | (
+        (pl.col("agent") == "di") & (pl.col("step") < 9)
+    )
+    table.filter(~away).write_parquet(tmp_path / "a.parquet")
+    assert teamlens.diagnose(tmp_path / "a.parquet").roles.verdict == "detected"

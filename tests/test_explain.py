@@ -117,3 +117,17 @@ def test_without_openmp_it_says_why(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "meta_path", [Broken(), *sys.meta_path])
     skill = explained(tmp_path, planted_log()).skill
     assert skill.verdict == "not measurable" and "libomp" in skill.remedy
+
+
+@pytest.mark.parametrize(("episodes", "steps", "crash_step"), [(100, 20, 2), (40, 1, 0)])
+def test_a_perfect_predictor_is_found_for_early_failures_and_in_small_logs(
+    tmp_path, episodes, steps, crash_step
+):
+    doomed = pl.col("episode") % 3 == 0
+    table = (
+        planted_log(episodes, steps)
+        .drop("feature_weather")
+        .with_columns(outcome=doomed, feature_q=doomed)
+    )
+    result = explained(tmp_path, table.filter(~doomed | (pl.col("step") <= crash_step)))
+    assert (result.skill.verdict, result.features[0].name) == ("detected", "feature_q")

@@ -247,3 +247,54 @@ def test_teams_and_training_seeds_are_kept_apart(tmp_path):
     means = seeds.filter(pl.col("agent") != "cy").group_by("seed").agg(pl.col("reward").sum() / 120)
     assert result.descriptions["cross_seed_variance"].value == pytest.approx(means["reward"].std())
     assert teamlens.diagnose(path, team="red").roles.verdict == "not measurable"
+
+
+def test_labels_match_in_any_case_and_na_is_missing(clean, tmp_path):
+    loud = pl.when(pl.col("step") == 2).then(pl.col("agent", "outcome").str.to_uppercase())
+    table = LOG.with_columns(loud.otherwise(pl.col("agent", "outcome")))
+    table = table.with_columns(
+        pl.when(step=5).then(pl.lit("N/A")).otherwise("outcome").alias("outcome")
+    )
+    np.testing.assert_equal(read(saved(tmp_path, table)), clean)
+
+
+def test_a_team_named_only_on_first_rows_keeps_every_row(clean, tmp_path):
+    table = LOG.with_columns(team=pl.when(step=0).then(pl.lit("blue")))
+    np.testing.assert_equal(read(saved(tmp_path, table)), clean)
+
+
+def test_columns_that_only_look_like_events_are_not_counted(tmp_path):
+    table = (
+        fleet_log("%F %T")
+        .rename({"at": "event_time"})
+        .with_columns(event_type=pl.lit("move"), event_id=7)
+    )
+    options = LogOptions(time="event_time", tick=5, episode_by="shift", ignore="event_id")
+    log = read_log(saved(tmp_path, table), options)
+    assert log.play.events == {} and "event_type, event_id" in log.notes[0]
+
+
+@pytest.mark.parametrize("early", [None, "1"])
+def test_a_text_feature_is_text_wherever_its_words_come(tmp_path, early):
+    zone = pl.when(pl.col("episode") == 119).then(pl.lit("dock")).otherwise(pl.lit(early))
+    categories = read(saved(tmp_path, planted_log().with_columns(feature_zone=zone)))["categories"]
+    assert categories["feature_zone"][-1] == "dock"
+
+
+def test_durations_and_clock_times_are_seconds_and_days_are_refused(clean, tmp_path):
+    table, clock = fleet_log(), {"time": "at", "tick": 5, "episode_by": "shift"}
+    for column in (pl.col("at") - pl.col("at").min(), pl.col("at").dt.time()):
+        np.testing.assert_equal(
+            read(saved(tmp_path, table.with_columns(column), "a.parquet"), **clock), clean
+        )
+    np.testing.assert_equal(
+        read(saved(tmp_path, fleet_log("%T")), time_format="%H:%M:%S", **clock), clean
+    )
+    with pytest.raises(TeamlensError, match="within one tick"):
+        read(saved(tmp_path, table.with_columns(pl.col("at").dt.epoch("s") / 86400)), **clock)
+
+
+def test_one_short_seed_does_not_pool_the_others(tmp_path):
+    seeds = pl.concat(planted_log(episodes).with_columns(seed=episodes) for episodes in (5, 30, 40))
+    log = read_log(saved(tmp_path, seeds), LogOptions())
+    assert list(log.seeds) == ["30", "40"] and "no verdict: 5" in log.notes[0]

@@ -69,4 +69,4 @@ def _ideas(
     if unsettled := [
         name for name, each in diagnosis.findings.items() if each.verdict == "inconclusive"
     ]:
-        yield f"More episodes (--episodes, --budget) could settle {listed(unsettled)}."
+        yield f"More episodes could settle {listed(unsettled)}."

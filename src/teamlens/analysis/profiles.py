@@ -17,20 +17,26 @@ _MOST_HEATMAPS = 8
 
 
 def count_behaviour(play: Play, members: Sequence[int]) -> dict[str, Array]:
-    """For each aspect, counts by episode, member and category, from the steps at which all the
-    members in that episode are in play. Empty if too few episodes have two of them."""
+    """For each aspect, counts by episode, member and category, from the steps at which the most
+    members of that episode are in play together. Empty if too few episodes have two of them."""
     starts, stops = (edges[list(members)] for edges in play.track_edges)
-    present = stops > starts
-    first = np.where(present, play.step[np.minimum(starts, len(play.step) - 1)], 0).max(axis=0)
-    last = np.where(present, play.step[stops - 1], play.step.max()).min(axis=0)
-    usable = (present.sum(axis=0) >= 2) & (first <= last)
+    comes = play.step[np.minimum(starts, len(play.step) - 1)]
+    goes = np.where(stops > starts, play.step[stops - 1], -1)
+    crowds = [((comes <= step) & (step <= goes)).sum(axis=0) for step in comes]
+    busiest = comes[np.argmax(crowds, axis=0), np.arange(play.episodes)]
+    present = (comes <= busiest) & (busiest <= goes)
+    first = np.where(present, comes, 0).max(axis=0)
+    last = np.where(present, goes, play.step.max()).min(axis=0)
+    usable = present.sum(axis=0) >= 2
     if usable.sum() < LEAST_EPISODES:
         return {}
     counts: dict[str, list[Array]] = {}
-    for member in members:
+    for member, counted in zip(members, present, strict=True):
         own = play.rows_of(member)
         episode, step = play.episode[own], play.step[own]
-        rows = own.start + np.flatnonzero((first[episode] <= step) & (step <= last[episode]))
+        rows = own.start + np.flatnonzero(
+            counted[episode] & (first[episode] <= step) & (step <= last[episode])
+        )
         for aspect, (category, size) in _categories(play, rows).items():
             cells = play.episode[rows].astype(np.int64) * size + category
             table = np.bincount(cells, minlength=play.episodes * size).reshape(-1, size)

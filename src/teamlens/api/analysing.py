@@ -52,7 +52,7 @@ def diagnose(
         budget: The seconds to keep within, apart from `exploit`.
         exploit: Whether to train challengers against each side.
         exploit_steps: How long each challenger trains. The default is as long as the team did.
-        log_options: For a log: `columns`, `features`, `time`, `tick`, `episode_by`, `time_format`.
+        log_options: For a log: the fields of `LogOptions`, such as `columns` and `time`.
     """
     if log := open_if_log(subject, env, team, log_options):
         return diagnose_log(log)

@@ -27,6 +27,7 @@ Features = Annotated[
     list[str] | None,
     Option(help="Columns known before the action, with commas between.", rich_help_panel=_LOGS),
 ]
+Ignore = Annotated[list[str] | None, Option(help="Columns to leave out.", rich_help_panel=_LOGS)]
 Time = Annotated[str | None, Option(help="A column of timestamps.", rich_help_panel=_LOGS)]
 Tick = Annotated[str | None, Option(help="A step's length, such as 5s.", rich_help_panel=_LOGS)]
 EpisodeBy = Annotated[
@@ -38,8 +39,6 @@ TimeFormat = Annotated[str | None, Option(help="Such as %d/%m/%Y %H:%M.", rich_h
 def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
     """A command's arguments, as its Python function takes them."""
     keywords = {name: value for name, value in arguments.items() if name != "json"}
-    names = (name for each in keywords["features"] or [] for name in each.split(","))
-    keywords["features"] = tuple(name for name in names if name.strip())
     keywords["settings"] = pairs_from(keywords["settings"], "--set")
     keywords["columns"] = pairs_from(keywords["columns"], "--column")
     return keywords
@@ -61,6 +60,7 @@ def diagnose(
     json: Json = False,
     columns: Columns = None,
     features: Features = None,
+    ignore: Ignore = None,
     time: Time = None,
     tick: Tick = None,
     episode_by: EpisodeBy = None,
@@ -83,6 +83,7 @@ def explain(
     json: Json = False,
     columns: Columns = None,
     features: Features = None,
+    ignore: Ignore = None,
     time: Time = None,
     tick: Tick = None,
     episode_by: EpisodeBy = None,
@@ -106,6 +107,7 @@ def report(
     out: Annotated[Path | None, Option(help="The file to write. Default: RUN/report.html.")] = None,
     columns: Columns = None,
     features: Features = None,
+    ignore: Ignore = None,
     time: Time = None,
     tick: Tick = None,
     episode_by: EpisodeBy = None,

@@ -13,10 +13,8 @@ _MOST_ROUNDS, _PATIENCE = 300, 10
 _PARAMETERS = {
     "learning_rate": 0.15,
     "num_leaves": 6,
-    "min_data_in_leaf": 15,
     "lambda_l2": 5.0,
     "max_bin": 63,
-    "min_data_per_group": 15,
     "feature_pre_filter": False,
     "deterministic": True,
     "force_col_wise": True,
@@ -107,7 +105,9 @@ def _fit(
     import lightgbm
 
     objective = {0: "regression", 2: "binary"}.get(task.classes, "multiclass")
+    leaf = int(np.clip(learning.sum() // 6, 2, 15))
     parameters = _PARAMETERS | {"objective": objective, "num_class": task.outputs}
+    parameters |= dict.fromkeys(("min_data_in_leaf", "min_data_per_group"), leaf)
 
     def dataset(rows: Array, reference: Any = None) -> Any:
         start = prior[rows] if task.outputs > 1 else prior[rows, 0]

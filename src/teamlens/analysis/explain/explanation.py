@@ -26,6 +26,7 @@ LEAST_OF_AN_OUTCOME = 10
 BEHAVIOUR, INITIAL = "behaviour", "initial conditions"
 _MOST_OUTCOMES = 8
 _SKILL_MARGIN = 0.02
+_ENOUGH_TO_RULE_OUT = 200
 _CORRELATED = 0.9
 _MOST_PLOTTED, _MOST_POINTS = 10, 500
 
@@ -148,8 +149,9 @@ def _gain(name: str, task: Task, base: HeldOut, simpler: HeldOut, richer: HeldOu
     effect = (before - after).sum() / scale.sum()
     error = (before - after - effect * scale).std(ddof=1) / np.sqrt(len(scale)) / scale.mean()
     part = t_part(name, float(effect), float(error), len(scale) - 1, _SKILL_MARGIN, one_sided=True)
-    # A model that does worse than the base rate shows too little data, not the absence of a signal.
-    return part if effect > -_SKILL_MARGIN else part.model_copy(update={"verdict": "inconclusive"})
+    # With few episodes, or a model below the base rate, a signal may simply not have been learned.
+    learnable = len(scale) >= _ENOUGH_TO_RULE_OUT and effect > -_SKILL_MARGIN
+    return part if learnable else part.model_copy(update={"verdict": "inconclusive"})
 
 
 def _attribute(

@@ -38,8 +38,9 @@ class Feature:
 
 
 def choose_landmarks(play: Play) -> list[int]:
-    typical = float(np.median(play.lengths))
-    return sorted({int(typical * share) for share in (0.25, 0.5, 0.75)})
+    """The first comes early enough that nearly every episode is still running."""
+    short, typical = np.quantile(play.lengths, [0.02, 0.5], method="lower")
+    return sorted({int(min(short / 2, typical / 4)), *(int(typical * n / 4) for n in (1, 2, 3))})
 
 
 def take_snapshots(play: Play, landmarks: Sequence[int], first_episode: int = 0) -> Snapshots:

@@ -24,7 +24,16 @@ def header_names(options: LogOptions) -> set[str]:
 
 def choose_columns(path: Path, found: Sequence[str], options: LogOptions) -> dict[str, str]:
     """From our name to the file's, for each column that is used."""
-    chosen = {name: name for name in found if name in NAMED or name.startswith(_PREFIXES)}
+    left_out = {_existing(path, name, found, "--ignore") for name in options.ignore}
+    claimed = {
+        plain_name(name or "") for name in (options.time, options.episode_by, *options.features)
+    }
+    chosen = {
+        name: name
+        for name in found
+        if name not in left_out
+        and (name in NAMED or (name.startswith(_PREFIXES) and name not in claimed))
+    }
     for ours, theirs in options.columns.items():
         ours = plain_name(ours)
         if ours not in NAMED and not ours.startswith(_PREFIXES):

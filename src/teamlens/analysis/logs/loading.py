@@ -9,10 +9,13 @@ from teamlens.analysis.logs.columns import FEATURE, LABELS, TIME, choose_columns
 from teamlens.analysis.logs.options import LogOptions
 from teamlens.core.errors import TeamlensError
 from teamlens.core.tables.files import LINE, OVERFLOW, Table, open_table, reading
-from teamlens.core.tables.numbers import looks_numeric, parse_numbers
+from teamlens.core.tables.numbers import parse_numbers, share_of_words
 from teamlens.core.tables.times import parse_times
 
 _SAMPLE_ROWS = 1000
+_FEW_VALUES = 50
+_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+_NO_LABEL = ["", "NA", "N/A", "#N/A", "n/a", "NaN", "nan"]
 _UNREAD = " unread"
 _UNUSED = ("terminated", "truncated")
 
@@ -37,57 +40,71 @@ def load_file(path: Path, options: LogOptions) -> Loaded:
             ~pl.all_horizontal(pl.col(list(used)).is_null())
         )
         rows = _typed(table, raw, list(used), options)
-    ignored = [name for name in found if name not in chosen.values()]
-    return Loaded(table, rows, ignored)
+    # A column such as `event_type` holds words, and so is no count.
+    uncounted = rows.select(pl.selectors.starts_with("event_") & pl.selectors.categorical()).columns
+    read = {theirs for ours, theirs in chosen.items() if ours not in uncounted}
+    return Loaded(table, rows.drop(uncounted), [name for name in found if name not in read])
 
 
 def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOptions) -> pl.DataFrame:
     sample = raw.head(_SAMPLE_ROWS).collect()
-    is_text = {name: sample[name].dtype in (pl.String, pl.Categorical, pl.Enum) for name in names}
-    wordy = [
-        name for name in names if is_text[name] and not looks_numeric(sample[name].cast(pl.String))
-    ]
-    labels = [
-        name for name in names if name in LABELS or (name.startswith(FEATURE) and name in wordy)
-    ]
-    stamps = (
-        [TIME]
-        if TIME in names
-        and is_text[TIME]
-        and (TIME in wordy or options.time_format or _has_dates(sample[TIME]))
-        else []
-    )
-    numbers = [name for name in names if name not in (*labels, *stamps)]
-    spelled = [name for name in numbers if is_text[name]]
     for name in names:
         if sample[name].dtype.is_nested():
             raise TeamlensError(
-                f"{table.path}: {_shown(name)} holds lists or objects, not single values."
+                f"{table.path}: {_shown(name)} holds lists or objects. Leave it out with --ignore."
             )
+    text = {n: sample[n].cast(pl.String) for n in names if sample[n].dtype in _TEXT_TYPES}
+    labels = [n for n in names if n in LABELS or (n in text and _holds_words(n, text[n]))]
+    stamps = [TIME] if TIME in text and (options.time_format or _has_dates(text[TIME])) else []
+    numbers = [name for name in names if name not in (*labels, *stamps)]
+    spelled = [name for name in numbers if name in text]
     # Plain numbers are cast as the file streams by. Only if some fail is the text held in memory.
     failed = (pl.col(name).is_not_null() & _number(name, pl.String()).is_null() for name in spelled)
     rows = raw.select(
         LINE,
         pl.col(f"^{OVERFLOW}$").is_not_null(),
-        *(pl.col(name).cast(pl.String).cast(pl.Categorical) for name in labels),
+        *map(_label, labels),
         *(pl.col(name).cast(pl.String) for name in stamps),
         *(_number(name, sample[name].dtype) for name in numbers),
         pl.any_horizontal(False, *failed).alias(_UNREAD),
     ).collect(engine="streaming")
     _check_widths(table, rows)
     if rows[_UNREAD].any():
-        text = raw.select(
-            LINE, *(pl.col(name).cast(pl.String).alias(_shown(name)) for name in spelled)
-        ).collect()
-        parsed = parse_numbers(table, text, [_shown(name) for name in spelled])
         rows = rows.with_columns(
-            each.cast(_float_for(name)).alias(name)
-            for name, each in zip(spelled, parsed, strict=True)
+            _respelled(table, raw.select(LINE, pl.col(spelled).cast(pl.String)).collect())
         )
     if stamps:
         named = rows.select(LINE, pl.col(TIME).alias("time"))
         rows = rows.with_columns(parse_times(table, named, "time", options.time_format).alias(TIME))
-    return rows.drop(_UNREAD, OVERFLOW, strict=False).with_columns(pl.col(numbers).fill_nan(None))
+    return rows.drop(_UNREAD, OVERFLOW, strict=False).with_columns(
+        pl.selectors.float().fill_nan(None)
+    )
+
+
+def _respelled(table: Table, text: pl.DataFrame) -> list[pl.Series]:
+    """Columns that are not plain numbers, as labels or as numbers in another spelling."""
+    words = [name for name in text.columns[1:] if _holds_words(name, text[name])]
+    names = [name for name in text.columns[1:] if name not in words]
+    parsed = parse_numbers(table, text.rename({n: _shown(n) for n in names}), [*map(_shown, names)])
+    numbers = [
+        each.cast(_float_for(name)).alias(name) for name, each in zip(names, parsed, strict=True)
+    ]
+    return [*numbers, *text.select(map(_label, words))]
+
+
+def _holds_words(name: str, text: pl.Series) -> bool:
+    """A few words among many different numbers are mistakes; among few, all are labels."""
+    if not name.startswith((FEATURE, "event_")):
+        return False
+    share = share_of_words(text)
+    return share > 0.5 or (
+        share > 0 and name.startswith(FEATURE) and text.n_unique() <= _FEW_VALUES
+    )
+
+
+def _label(name: str) -> pl.Expr:
+    text = pl.col(name).cast(pl.String)
+    return pl.when(~text.is_in(_NO_LABEL)).then(text).cast(pl.Categorical)
 
 
 def _check_widths(table: Table, rows: pl.DataFrame) -> None:
@@ -100,13 +117,15 @@ def _check_widths(table: Table, rows: pl.DataFrame) -> None:
 
 def _has_dates(sample: pl.Series) -> bool:
     """Dates such as 09.03.2021 pass for numbers."""
-    return bool(sample.cast(pl.String).str.contains(r":|^\d+\.\d\d\.\d").any())
+    return share_of_words(sample) > 0.5 or bool(sample.str.contains(r"^\d+\.\d\d\.\d").any())
 
 
 def _number(name: str, kind: pl.DataType) -> pl.Expr:
     column = pl.col(name)
     if kind in (pl.Datetime, pl.Date):
         column = column.cast(pl.Datetime("us")).dt.epoch("us") / 1e6
+    elif kind in (pl.Duration, pl.Time):
+        column = column.cast(pl.Duration("us")).dt.total_microseconds() / 1e6
     elif kind in (pl.Categorical, pl.Enum):
         column = column.cast(pl.String)
     return column.cast(_float_for(name), strict=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from teamlens.analysis.findings import LEAST_EPISODES, team_note
+from teamlens.analysis.findings import LEAST_EPISODES, listed, team_note
 from teamlens.analysis.logs.assembly import Labels, build_play
 from teamlens.analysis.logs.checks import FILE, Checker
 from teamlens.analysis.logs.clock import add_steps, merge_within_ticks
@@ -20,6 +20,7 @@ from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.tables.files import ENDINGS
 
 _LIMITS = {"agent": 200, "action": 1000, "context": 32}
+_MOST_SEEDS = 1000
 _MOST_TRACKS = 50_000_000
 
 
@@ -50,7 +51,7 @@ def read_log(path: Path, options: LogOptions, team: str | None = None) -> Log:
     if options.time:
         rows = _apply_clock(rows, options, checker, notes)
     checker.check_steps(rows)
-    rows, team = _one_team(rows, team, notes)
+    rows, team = _one_team(rows, team, checker, notes)
     labels = {
         name: number_labels(rows[name]) for name in rows.select(pl.col(pl.Categorical)).columns
     }
@@ -60,7 +61,7 @@ def read_log(path: Path, options: LogOptions, team: str | None = None) -> Log:
                 f"{path} has {len(labels[name][1]):,} different values of {name}, and the limit is "
                 f"{limit:,}. Group them into fewer."
             )
-    episode, seeds, scenario = _number_episodes(labels)
+    episode, seeds, scenario = _number_episodes(labels, notes)
     if not LEAST_EPISODES <= len(scenario) <= _MOST_TRACKS // len(labels["agent"][1]):
         raise TeamlensError(
             f"{path} has {len(scenario):,} episodes. The tests compare episodes, and need from "
@@ -109,6 +110,11 @@ def _apply_clock(
     keys = [rows[name].to_physical().to_numpy() for name in names]
     order = np.lexsort(keys)
     checker.check_no_repeats(rows, order, [key[order] for key in keys], "time")
+    if rows["step"].max() == 0:
+        raise TeamlensError(
+            f"Every episode fits within one tick. Give a shorter --tick, and check that "
+            f"{options.time!r} holds timestamps or seconds."
+        )
     merged = merge_within_ticks(rows)
     if len(merged) < len(rows):
         notes.append(
@@ -117,20 +123,29 @@ def _apply_clock(
     return merged
 
 
-def _one_team(rows: pl.DataFrame, team: str | None, notes: list[str]) -> tuple[pl.DataFrame, str]:
-    numbers, teams = (
-        number_labels(rows["team"]) if "team" in rows.columns else (np.zeros(0), ["team"])
-    )
-    if team is not None and team not in teams:
-        raise unknown("team", team, teams)
-    team = team or teams[0]
+def _one_team(
+    rows: pl.DataFrame, team: str | None, checker: Checker, notes: list[str]
+) -> tuple[pl.DataFrame, str]:
+    if "team" not in rows.columns:
+        rows = rows.with_columns(team=pl.lit("team", pl.Categorical))
+    if rows["team"].has_nulls():
+        # A sheet often names the team only on an agent's first row.
+        given = pl.col("team").drop_nulls().first()
+        rows = rows.with_columns(
+            pl.coalesce("team", given.over("agent", "episode"), given.over("agent"))
+        )
+        checker.refuse(rows, pl.col("team").is_null(), "the team is missing")
+    numbers, teams = number_labels(rows["team"])
+    wanted = [name for name in teams if team is None or name.lower() == team.lower()]
+    if not wanted:
+        raise unknown("team", str(team), teams)
+    notes += team_note(wanted[0], teams)
     if len(teams) > 1:
-        notes += team_note(team, teams)
-        rows = rows.filter(numbers == teams.index(team))
-    return rows.drop("team", strict=False), team
+        rows = rows.filter(numbers == teams.index(wanted[0]))
+    return rows.drop("team"), wanted[0]
 
 
-def _number_episodes(labels: Labels) -> tuple[Array, dict[str, Array], Array]:
+def _number_episodes(labels: Labels, notes: list[str]) -> tuple[Array, dict[str, Array], Array]:
     """Seeds may reuse each other's episode numbers."""
     episode, names = labels["episode"]
     if "seed" not in labels or len(labels["seed"][1]) < 2:
@@ -140,8 +155,17 @@ def _number_episodes(labels: Labels) -> tuple[Array, dict[str, Array], Array]:
         (seed.astype(np.int64) + 1) * len(names) + episode, return_inverse=True
     )
     seed_of, scenario = np.divmod(pairs, len(names))
-    if np.bincount(seed_of)[1:].min() < LEAST_EPISODES:
-        # So few episodes to a seed: it seeds the world, not a training run.
+    seeds = {
+        name: np.flatnonzero(seed_of == n) for n, name in enumerate(seed_names[:_MOST_SEEDS], 1)
+    }
+    short = [name for name, episodes in seeds.items() if len(episodes) < LEAST_EPISODES]
+    if 2 * len(short) > len(seeds):
+        notes.append("With so few episodes to a seed, it is taken to seed the world, not training.")
         return episode.astype(np.int32), {}, seed_of
-    seeds = {name: np.flatnonzero(seed_of == number) for number, name in enumerate(seed_names, 1)}
-    return episode.astype(np.int32), seeds, scenario
+    if short:
+        notes.append(f"Seeds with under {LEAST_EPISODES} episodes get no verdict: {listed(short)}.")
+    return (
+        episode.astype(np.int32),
+        {name: seeds[name] for name in seeds if name not in short},
+        scenario,
+    )

@@ -73,7 +73,7 @@ def measure_influence(whole: Play) -> Evidence | Finding:
 
 def _test_pair(play: Play, sender: int, receiver: int, pairs: int) -> Part | None:
     tried = pair_experiments(play, sender, receiver)
-    if not (tried.chances * (1 - tried.chances)).any():
+    if tried.gone.all() or not (tried.chances * (1 - tried.chances)).any():
         return None
     flat = tried.responses.reshape(len(tried.episode), -1)
     cell, p_value, cells = _strongest_cell(tried, flat, ALPHA / pairs)

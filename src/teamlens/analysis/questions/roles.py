@@ -110,7 +110,9 @@ def _among_alike(name: str, counts: Array) -> Part:
     own_bias, variance = _bootstrap(counts)
     growth = max(0.0, variance - noise) / max(observed, 1e-12)
     # Shuffling strong roles adds noise that the data lack, so the null's bias can be too large.
-    effect = max(0.0, observed - min(bias, own_bias))
+    # But only the null knows what comes from agents' being in different episodes.
+    everyone_attends = counts.sum(axis=2).all()
+    effect = max(0.0, observed - (min(bias, own_bias) if everyone_attends else bias))
 
     def bounds(z: float) -> tuple[float, float]:
         centre = effect + z * z * growth / 2

@@ -34,9 +34,11 @@ def parse_numbers(table: Table, text: pl.DataFrame, names: Sequence[str]) -> lis
     return parsed
 
 
-def looks_numeric(text: pl.Series) -> bool:
+def share_of_words(text: pl.Series) -> float:
+    """Among the values that are not missing."""
     tidy = text.to_frame().select(_tidied(pl.col(text.name))).to_series().drop_nulls()
-    return bool(tidy.str.contains(r"^[+-]?[\d.,]+(e[+-]?\d+)?%?$").sum() >= len(tidy) / 2)
+    words = ~tidy.str.contains(r"^[+-]?([\d.,]+(e[+-]?\d+)?%?|inf)$")
+    return float(words.sum() / max(1, len(words)))
 
 
 def _tidied(text: pl.Expr) -> pl.Expr:

@@ -36,6 +36,8 @@ def parse_duration(text: str | float) -> float | None:
 def parse_times(table: Table, rows: pl.DataFrame, name: str, spelling: str | None) -> pl.Series:
     """Seconds since 1970, from text. `spelling` is a strftime format."""
     text = rows[name] if spelling else rows[name].str.replace(r"(\d)[Tt](\d)", "$1 $2")
+    if spelling and "%d" not in spelling and spelling.startswith(("%H", "%I", "%T")):
+        text, spelling = "1970-01-01 " + text, f"%Y-%m-%d {spelling}"
     sample = text.drop_nulls().gather_every(max(1, len(text) // _SAMPLE))
     spellings = (
         [spelling] if spelling else [date + clock for date, clock in product(_DATES, _CLOCKS)]
