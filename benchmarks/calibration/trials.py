@@ -19,7 +19,7 @@ from teamlens.analysis.questions.roles import divergence
 from teamlens.core.env import Episodes
 from teamlens.runs.entrants import always
 
-EPISODES, SEEDS, CROSS_PLAY_EPISODES = 200, 10, 20
+EPISODES, SEEDS = 200, 10
 TRUTH_SEED = 2**32 - 1
 
 
@@ -81,7 +81,9 @@ def diagnose(team, variant, seed):
     play = arena.record(arena.policy)
     kinds = np.random.default_rng(seed).integers(len(team.kinds), size=SEEDS)
     policies = {number: always(Scripted(team.kinds[kind])) for number, kind in enumerate(kinds)}
-    settled = {"convention": measure_convention(arena, policies, CROSS_PLAY_EPISODES)}
+    # Cross-play would take most of the time, so it gets fewer episodes than users give it.
+    per_pair = 100 if team.expected.get("convention") else 20
+    settled = {"convention": measure_convention(arena, policies, per_pair)}
     return arena, play, judge(ask_questions(arena, play, None, EPISODES, settled))
 
 

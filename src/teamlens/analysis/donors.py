@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from teamlens.analysis.arena import Arena
 from teamlens.core.arrays import Array, Mask, Tree
@@ -61,6 +62,7 @@ class Donors:
         self._longest_first = np.argsort(-self._lengths, kind="stable")
         # By recipient episode, so that threads never share an element.
         self._donor, self._shown = np.arange(count), np.zeros(count, int)
+        self._lent = [np.stack([self._donor, self._donor])]
         self.splices, self.policy_shift, self.comparisons = np.zeros((3, count))
 
     def note(self, batch: Batch) -> None:
@@ -85,6 +87,14 @@ class Donors:
         recipients: Array = batch.episode[lanes] - self._first
         return recipients
 
+    def standard_error(self, values: Array) -> float:
+        """Of a mean over the recipients. Splicing lends one donor to several, who then vary together."""
+        recipients, donors = np.concatenate(self._lent, axis=1)
+        lent = csr_array((np.ones(len(donors)), (recipients, donors)))
+        deviations = values - values.mean()
+        squares = max(deviations @ deviations, deviations @ ((lent @ lent.T > 0) @ deviations))
+        return float(np.sqrt(squares / (len(values) * (len(values) - 1))))
+
     def _next_frames(self, recipients: Array) -> Array:
         """A donor that has ended gives way to one that lasts; past the longest, its end is held."""
         shown = self._shown[recipients]
@@ -94,6 +104,7 @@ class Donors:
             lasting = np.searchsorted(-self._lengths[self._longest_first], -shown[ended])
             self._donor[recipients[ended]] = self._longest_first[recipients[ended] % lasting]
             self.splices[recipients[ended]] += 1
+            self._lent.append(np.stack([recipients[ended], self._donor[recipients[ended]]]))
         donor = self._donor[recipients]
         frames: Array = self._frames[
             self._starts[donor] + np.minimum(shown, self._lengths[donor] - 1)

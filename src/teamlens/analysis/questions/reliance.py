@@ -10,8 +10,8 @@ from teamlens.analysis.findings import (
     Part,
     Verdict,
     listed,
-    mean_part,
     not_measurable,
+    t_part,
     with_extras,
 )
 from teamlens.analysis.plausibility import (
@@ -59,10 +59,11 @@ def _mislead(arena: Arena, agent: int) -> Part:
         honest = None if arena.recipe.one_at_a_time else arena.policy(env)
         return Misled(glimpses.of(arena.policy)(env), honest, donors)
 
-    lost = returns - arena.returns(misled)
+    lost = (returns - arena.returns(misled)).round(10)
+    name, error = arena.spec.agents[agent].name, donors.standard_error(lost)
     comparisons = donors.comparisons.sum()
     return with_extras(
-        mean_part(arena.spec.agents[agent].name, lost, arena.margin, one_sided=True),
+        t_part(name, float(lost.mean()), error, len(lost) - 1, arena.margin, one_sided=True),
         policy_shift=float(donors.policy_shift.sum() / comparisons) if comparisons else None,
         splices=int(donors.splices.sum()),
         unfamiliar=unfamiliar_share(intact, glimpses),
