@@ -8,6 +8,7 @@ from teamlens.analysis.play import Play
 from teamlens.analysis.questions.association import association_sentence, measure_association
 from teamlens.analysis.questions.influence import measure_influence
 from teamlens.analysis.questions.roles import measure_roles
+from teamlens.core.machine import single_threaded_blas
 
 _MOST_SEEDS = 10
 _WITH_POLICY = "Diagnose the policy itself, with its environment."
@@ -25,6 +26,7 @@ _BEYOND_A_LOG = {
 }
 
 
+@single_threaded_blas()
 def diagnose_log(log: Log) -> Diagnosis:
     play, notes = log.play, list(log.notes)
     seeds = dict(list(log.seeds.items())[:_MOST_SEEDS])

@@ -23,11 +23,13 @@ from teamlens.analysis.questions.reliance import measure_reliance
 from teamlens.analysis.questions.roles import measure_roles
 from teamlens.analysis.schedule import schedule_tests
 from teamlens.analysis.sitting import Sitting
+from teamlens.core.machine import single_threaded_blas
 from teamlens.runs.pace import Allowance
 
 Answers = dict[str, Evidence | Finding]
 
 
+@single_threaded_blas()
 def diagnose_sitting(
     sitting: Sitting, allowance: Allowance, search: Search | None, command: str
 ) -> Diagnosis:

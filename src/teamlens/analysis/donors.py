@@ -88,7 +88,7 @@ class Donors:
         return recipients
 
     def standard_error(self, values: Array) -> float:
-        """Of a mean over the recipients. Splicing lends one donor to several, who then vary together."""
+        """Of a mean over the recipients. Those who share a spliced donor vary together."""
         recipients, donors = np.concatenate(self._lent, axis=1)
         lent = csr_array((np.ones(len(donors)), (recipients, donors)))
         deviations = values - values.mean()

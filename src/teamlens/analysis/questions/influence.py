@@ -24,7 +24,7 @@ from teamlens.core.arrays import Array
 
 LEAST_SURPRISES = 20
 MOST_ACTIONS = 64
-_MOST_WORK = 300_000_000
+_MOST_WORK = 150_000_000
 """Rows × teammates × actions."""
 _SURVIVAL_ALPHA = 0.01
 _CELLS_REFINED = 3
