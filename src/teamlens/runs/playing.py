@@ -1,10 +1,12 @@
 """Plays a fixed range of episodes to their ends, on every core."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from dataclasses import replace
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +20,11 @@ from teamlens.runs.tally import Tally, Totals, join_totals
 # Enough work per step that threads seldom wait for the GIL, and little enough to stay in cache.
 _OBSERVED_NUMBERS_PER_STEP = 2**20
 _LEAST_EPISODES_PER_THREAD = 64
+_MOST_JOBS_AT_ONCE = 4
+_has_own_core = ContextVar("has_own_core", default=False)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def play_episodes(
@@ -28,7 +35,7 @@ def play_episodes(
 ) -> Totals:
     """Totals in episode order. They do not depend on `lanes` or on the number of cores."""
     threads = max(1, min(usable_cores(), len(episodes) // _LEAST_EPISODES_PER_THREAD))
-    threads = 1 if recipe.one_at_a_time else threads
+    threads = 1 if recipe.one_at_a_time or _has_own_core.get() else threads
     edges = np.linspace(episodes.first, episodes.stop, threads + 1).astype(int).tolist()
     lanes = lanes or efficient_lanes(recipe)
     abandoned = threading.Event()
@@ -53,6 +60,18 @@ def play_episodes(
             finally:
                 abandoned.set()
     return totals.select(np.argsort(totals.episode))
+
+
+def side_by_side(
+    recipe: EnvRecipe, job: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
+    """Run jobs that play episodes, each on one core. Whole jobs make larger batches than the
+    shares of one job would."""
+    threads = 1 if recipe.one_at_a_time else min(_MOST_JOBS_AT_ONCE, usable_cores())
+    if threads == 1:
+        return [job(item) for item in items]
+    with ThreadPoolExecutor(threads, "teamlens-job", lambda: _has_own_core.set(True)) as pool:
+        return list(pool.map(job, items))
 
 
 def decisions(env: Env, policy: Policy, episodes: Episodes) -> Iterator[Decision]:

@@ -119,7 +119,7 @@ def list_features(snapshots: Snapshots, play: Play) -> list[Feature]:
         fixed = start is not None and bool(
             ((start == now) | np.isnan(now)).all() or np.array_equal(start, now, equal_nan=True)
         )
-        readings = [] if fixed else [(name, now, False)]
+        readings = [] if fixed else [(name, _without_stale(now, snapshots.now[ACTING]), False)]
         if start is not None:
             readings.append((name if fixed else f"{name} at the start", start, True))
         for label, values, initial in readings:
@@ -127,6 +127,18 @@ def list_features(snapshots: Snapshots, play: Play) -> list[Feature]:
                 if _varies(column):
                     features.append(Feature(full_name, column, initial, categories))
     return features
+
+
+def _without_stale(values: Array, acting: Array) -> Array:
+    """Where all acting agents always read the same, it is a fact about the team, and the last
+    readings of agents that are gone must not split it into one feature per agent."""
+    fresh = np.where(acting > 0, values, np.nan)
+    agreed = np.array_equal(np.fmin.reduce(fresh, 1), np.fmax.reduce(fresh, 1), equal_nan=True)
+    return (
+        fresh
+        if values is not acting and agreed and (acting.sum(axis=1) > 1).mean() > 0.5
+        else values
+    )
 
 
 def _columns(

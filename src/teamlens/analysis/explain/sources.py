@@ -1,7 +1,5 @@
 """Explanations of a log, and of a policy in its environment."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 
 from teamlens.analysis.explain.explanation import Explanation, Plots, explain_snapshots
@@ -13,7 +11,7 @@ from teamlens.analysis.explain.landmarks import (
 )
 from teamlens.analysis.logs.reader import Log
 from teamlens.analysis.sitting import Sitting
-from teamlens.core.machine import usable_cores
+from teamlens.runs.playing import side_by_side
 
 _MOST_LOG_EPISODES = 10_000
 _ROWS_AT_A_TIME = 400_000
@@ -49,8 +47,7 @@ def explain_sitting(sitting: Sitting, wanted: int, seconds: float) -> tuple[Expl
         play = arena.record(arena.policy, arena.episodes.part(skip, min(chunk, episodes - skip)))
         return take_snapshots(play, landmarks, skip)
 
-    with ThreadPoolExecutor(1 if arena.recipe.one_at_a_time else min(4, usable_cores())) as pool:
-        more = list(pool.map(snapshots, range(first.episodes, episodes, chunk)))
+    more = side_by_side(arena.recipe, snapshots, range(first.episodes, episodes, chunk))
     joined = join_snapshots([take_snapshots(first, landmarks), *more])
     explanation, plots = explain_snapshots(joined, first, landmarks)
     seeds = list(sitting.entrant.policies)

@@ -23,6 +23,7 @@ from teamlens.analysis.plausibility import (
 )
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.policy import IdlePolicy, Policy, RandomPolicy
+from teamlens.runs.playing import side_by_side
 from teamlens.runs.wording import number
 
 MOST_AGENTS_EXACT = 6
@@ -97,9 +98,10 @@ class _Coalitions:
     def _exact(self) -> Array:
         size = self._size
         values = np.zeros((size, len(self._arena.episodes)))
-        for bits in range(2**size):
-            present = bits >> np.arange(size) & 1 == 1
-            count, returns = int(present.sum()), self._without(~present[None])
+        coalitions = np.arange(2**size)[:, None] >> np.arange(size) & 1 == 1
+        played = side_by_side(self._arena.recipe, self._without, ~coalitions[:, None])
+        for present, returns in zip(coalitions, played, strict=True):
+            count = int(present.sum())
             if count > 0:
                 values[present] += returns / (size * comb(size - 1, count - 1))
             if count < size:
@@ -112,7 +114,9 @@ class _Coalitions:
         generator = np.random.default_rng(episodes.seed)
         ranks = generator.permuted(np.tile(np.arange(self._size), (len(episodes), 1)), axis=1)
         seated = np.roll(ranks, episodes.first, axis=0)
-        levels = [self._without(seated >= joined) for joined in range(self._size + 1)]
+        levels = side_by_side(
+            self._arena.recipe, self._without, (seated >= n for n in range(self._size + 1))
+        )
         return np.take_along_axis(np.diff(levels, axis=0), ranks.T, axis=0)
 
     def _without(self, absent: Mask) -> Array:

@@ -21,6 +21,7 @@ from teamlens.analysis.plausibility import (
     unfamiliar_share,
 )
 from teamlens.core.env import Env
+from teamlens.runs.playing import side_by_side
 from teamlens.runs.wording import number
 
 
@@ -29,7 +30,10 @@ def cost_in_passes(arena: Arena) -> int:
 
 
 def measure_reliance(arena: Arena) -> Evidence | Finding:
-    parts = [_mislead(arena, agent) for agent in _watchers(arena)]
+    margin = arena.margin
+    parts = side_by_side(
+        arena.recipe, lambda agent: _mislead(arena, agent, margin), _watchers(arena)
+    )
     if not parts:
         return not_measurable(
             "The environment does not say which parts of an observation describe teammates.",
@@ -50,7 +54,7 @@ def _watchers(arena: Arena) -> list[int]:
     return [agent for agent in arena.team if teammate_rows(arena.spec, agent)]
 
 
-def _mislead(arena: Arena, agent: int) -> Part:
+def _mislead(arena: Arena, agent: int, margin: float) -> Part:
     returns, intact = arena.intact
     donors, glimpses = Donors(arena, agent), Glimpses(arena.spec, [agent], len(arena.episodes))
 
@@ -63,7 +67,7 @@ def _mislead(arena: Arena, agent: int) -> Part:
     name, error = arena.spec.agents[agent].name, donors.standard_error(lost)
     comparisons = donors.comparisons.sum()
     return with_extras(
-        t_part(name, float(lost.mean()), error, len(lost) - 1, arena.margin, one_sided=True),
+        t_part(name, float(lost.mean()), error, len(lost) - 1, margin, one_sided=True),
         policy_shift=float(donors.policy_shift.sum() / comparisons) if comparisons else None,
         splices=int(donors.splices.sum()),
         unfamiliar=unfamiliar_share(intact, glimpses),

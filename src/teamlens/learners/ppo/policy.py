@@ -17,7 +17,7 @@ from teamlens.learners.deep.network import Parameters
 from teamlens.learners.deep.settings import NetworkSettings
 from teamlens.learners.ppo.model import ActorCritic, predict
 
-_BLOCK_SEATS = 256
+_BLOCK_SEATS = 400
 
 
 class Actor:
