@@ -1,15 +1,12 @@
 """Time and memory of the report on a run, and of `diagnose` on large logs."""
 
-import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.processes import command, on_every_core, timed
+from benchmarks.processes import measured, on_every_core, timed
 from benchmarks.results import Result
 
 _STEPS, _ACTIONS = 100, 6
@@ -43,20 +40,11 @@ def _write_log(path, rows, agents):
     table.write_csv(path, float_precision=6) if path.suffix == ".csv" else table.write_parquet(path)
 
 
-def _measured(*arguments):
-    """Wall seconds and peak gigabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command(*arguments), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
-
-
 def run():
     with tempfile.TemporaryDirectory() as name:
         out = Path(name, "run")
         timed("train", "kaz", "--out", out)
-        seconds, peak = _measured("report", out)
+        seconds, peak = measured("report", out)
         size = (out / "report.html").stat().st_size / 1e6
         figure = f"{seconds:.0f} s, {peak:.2f} GB, a file of {size:.1f} MB"
         yield Result(
@@ -68,7 +56,7 @@ def run():
             log = Path(name, f"log.{ending}")
             # Written by another process, since a child's peak memory starts from its parent's.
             on_every_core(_write_log, [(log, rows, agents)])
-            seconds, peak = _measured("report", log)
+            seconds, peak = measured("report", log)
             label = f"`report` of a {ending} log: {rows:,} rows, {agents} agents"
             yield Result(
                 label, f"{seconds:.0f} s, {peak:.1f} GB", "60 s, 4 GB", seconds < 60 and peak < 4

@@ -23,6 +23,17 @@ def timed(*arguments, **options):
     return time.perf_counter() - start, done.stdout
 
 
+def measured(*arguments, **options):
+    """Wall seconds and peak gigabytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        command(*arguments), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
+
+
 def on_every_core(function, jobs):
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from benchmarks.processes import command, timed
+from benchmarks.processes import command, measured, timed
 from benchmarks.results import Result
 
 
@@ -31,13 +31,14 @@ def run():
         yield Result("`--help`", f"{helping:.2f} s", "0.5 s", helping < 0.5)
         yield Result("`train kaz`, until learning: warm caches", f"{warm:.1f} s", "4 s", warm < 4)
         yield Result("The same with empty caches", f"{cold:.0f} s")
-        out = folder / "run"
-        yield Result(
-            "`train kaz`, to its report", f"{timed('train', 'kaz', '--out', out)[0]:.0f} s"
-        )
+        fresh_cache = {"env": os.environ | {"TEAMLENS_CACHE": str(folder / "fresh")}}
+        for label in ("empty caches", "warm caches"):
+            out = folder / label
+            seconds, peak = measured("train", "kaz", "--out", out, **fresh_cache)
+            figure = f"{seconds:.0f} s, {peak:.2f} GB at the peak"
+            yield Result(f"`train kaz`, to its report: {label}", figure, "1 GB", peak < 1)
         for label, arguments in {
             "`evaluate RUN`": ("evaluate", out),
-            "`report RUN`": ("report", out),
             "`watch RUN --gif`": ("watch", out, "--gif", folder / "replay.gif"),
         }.items():
-            yield Result(label, f"{timed(*arguments)[0]:.1f} s")
+            yield Result(label, f"{timed(*arguments, **fresh_cache)[0]:.1f} s")

@@ -99,10 +99,9 @@ def test_nothing_at_or_after_a_landmarks_action_changes_its_features():
     assert before.now[UNSTEADINESS][0, 0] == (np.diff(play.action[:6]) != 0).mean()
 
 
-def test_zombies_that_get_close_predict_the_aim_scripts_defeat():
-    result = teamlens.explain(
-        "aim", "kaz", episodes=600, settings={"env.spawn_delay": 3, "env.max_cycles": 300}
-    )
+def test_zombies_that_get_close_predict_a_lone_archers_defeat():
+    settings = {"env.num_archers": 1, "env.spawn_delay": 10, "env.max_cycles": 300}
+    result = teamlens.explain("aim", "kaz", episodes=600, settings=settings)
     assert (result.skill.verdict, result.skill.samples) == ("detected", 600)
     assert "zombie" in result.features[0].name
 
