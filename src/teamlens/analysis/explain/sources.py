@@ -14,7 +14,7 @@ from teamlens.analysis.sitting import Sitting
 from teamlens.runs.playing import side_by_side
 
 _MOST_LOG_EPISODES = 10_000
-_ROWS_AT_A_TIME = 400_000
+_ROWS_AT_A_TIME = 230_000
 _RECORDING_COST = 2
 """Relative to plain play."""
 
