@@ -16,6 +16,7 @@ from teamlens.analysis.profiles import position_heatmaps
 from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.core.arrays import Array
 from teamlens.core.env import Episodes
+from teamlens.core.machine import release_memory
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.evaluation import Evaluated
 from teamlens.runs.pace import Allowance
@@ -79,10 +80,14 @@ def overview_of_team(
     threshold: float | None,
     command: str,
 ) -> Overview:
+    release_memory()
     sitting = open_sitting(entrant, team, episodes, recording_seconds(entrant, allowance))
     wanted = _EXPLAINED_PER_DIAGNOSED * len(episodes)
+    release_memory()
     explained = explain_sitting(sitting, wanted, _EXPLAINING_SHARE * allowance.left)
+    release_memory()
     diagnosis = diagnose_sitting(sitting, allowance, None, command)
+    release_memory()
     arena, evaluation = sitting.arena, evaluated.evaluation
     returns = np.concatenate(
         [each.returns[:, arena.team].sum(axis=1) for each in evaluated.totals.values()]

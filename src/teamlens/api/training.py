@@ -1,6 +1,5 @@
 """`train` and `resume`."""
 
-import gc
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
@@ -117,7 +116,6 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
         if not report:
             return Run(folder.path, seeds)
         bar.say("Evaluating, diagnosing and writing the report")
-    gc.collect()  # compilers and learners leave cycles that hold large arrays
     page = folder.path / REPORT
     overview = write_report(resolve_run(folder.path, None, {}), page)
     return Run(

@@ -1,6 +1,9 @@
 """What this computer offers: cores, and a place for compiled code."""
 
+import ctypes
+import gc
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +25,13 @@ def single_threaded_blas() -> Iterator[None]:
     """Our matrix products are many and small. On a busy machine, threads make them 7× slower."""
     with threadpool_limits(1, "blas"):
         yield
+
+
+def release_memory() -> None:
+    """Between stages of work. glibc otherwise keeps what compilers and other threads have freed."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def cache_folder() -> Path:
