@@ -21,7 +21,7 @@ def run():
                 run = teamlens.train(
                     "kaz",
                     seconds=_SECONDS,
-                    settings={**settings, "algo.device": device},
+                    settings={**settings, "algo.device": device, "algo.team_spirit": 0.9},
                     out=folder,
                     report=False,
                     progress=updates.append,
