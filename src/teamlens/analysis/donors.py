@@ -10,7 +10,7 @@ from teamlens.analysis.arena import Arena
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.layout import Rows
-from teamlens.core.policy import Policy, Wrapper
+from teamlens.core.policy import Policy, Watched, Wrapper
 from teamlens.core.spec import Spec
 
 _STEPS_BETWEEN_COMPARISONS = 8
@@ -53,7 +53,7 @@ class Donors:
         self._own_place = [own.start + column for column in own.position or ()] if own else []
         count, self._notes = len(arena.episodes), list[tuple[Array, Array]]()
         arena.returns(
-            lambda env: _Noting(arena.policy(env), self), arena.episodes.part(count, count)
+            lambda env: Watched(arena.policy(env), self.note), arena.episodes.part(count, count)
         )
         episodes, frames = (np.concatenate(part) for part in zip(*self._notes, strict=True))
         self._frames = frames[np.argsort(episodes, kind="stable")]
@@ -120,16 +120,6 @@ class Donors:
                 row[:, rows.position] += shift * present
                 if rows.distance:
                     row[:, rows.distance[0]] = rows.distance[1] * np.hypot(*row[:, rows.position].T)
-
-
-class _Noting(Wrapper):
-    def __init__(self, inner: Policy, donors: Donors) -> None:
-        super().__init__(inner)
-        self._donors = donors
-
-    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        self._donors.note(batch)
-        self.inner.act(batch, seats, memory, decision)
 
 
 class Misled(Wrapper):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from teamlens.analysis.findings import listed
-from teamlens.core.arrays import Array, Mask, Tree
-from teamlens.core.batch import Batch, Decision
-from teamlens.core.policy import Policy, Wrapper
+from teamlens.analysis.findings import Part, listed
+from teamlens.core.arrays import Array, Mask
+from teamlens.core.batch import Batch
+from teamlens.core.policy import Watched
 from teamlens.core.spec import Spec
 from teamlens.runs.entrants import PolicyMaker
 
@@ -29,7 +29,7 @@ class Glimpses:
         self._taken: list[tuple[Array, Mask, Array]] = []
 
     def of(self, make: PolicyMaker) -> PolicyMaker:
-        return lambda env: _Glimpsing(make(env), self)
+        return lambda env: Watched(make(env), self.take)
 
     def take(self, batch: Batch) -> None:
         lanes = np.flatnonzero(
@@ -50,16 +50,6 @@ class Glimpses:
         return episodes[acting[:, member]], seen[acting[:, member], member]
 
 
-class _Glimpsing(Wrapper):
-    def __init__(self, inner: Policy, glimpses: Glimpses) -> None:
-        super().__init__(inner)
-        self._glimpses = glimpses
-
-    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        self._glimpses.take(batch)
-        self.inner.act(batch, seats, memory, decision)
-
-
 def unfamiliar_share(intact: Glimpses, changed: Glimpses) -> float | None:
     """The share of `changed` that is further from half of the intact episodes than 99% of the
     other half is; None with too few glimpses to tell."""
@@ -73,7 +63,8 @@ def unfamiliar_share(intact: Glimpses, changed: Glimpses) -> float | None:
     return float(np.concatenate(beyond).mean()) if beyond else None
 
 
-def unfamiliar_caveat(names: Sequence[str], change: str) -> list[str]:
+def unfamiliar_caveat(parts: Sequence[Part], change: str) -> list[str]:
+    names = [part.name for part in parts if (part.extras["unfamiliar"] or 0) > UNFAMILIAR_LIMIT]
     if not names:
         return []
     return [

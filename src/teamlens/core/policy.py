@@ -1,7 +1,7 @@
 """The Policy contract, and the policies that fit every environment."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,6 +33,18 @@ class Wrapper(Policy):
 
     def memory(self, lanes: int) -> Tree:
         return self.inner.memory(lanes)
+
+
+class Watched(Wrapper):
+    """Shows `watch` each batch that the policy is about to act on."""
+
+    def __init__(self, inner: Policy, watch: Callable[[Batch], None]) -> None:
+        super().__init__(inner)
+        self._watch = watch
+
+    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
+        self._watch(batch)
+        self.inner.act(batch, seats, memory, decision)
 
 
 class RandomPolicy(Policy):

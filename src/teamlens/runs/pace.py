@@ -19,7 +19,6 @@ class Allowance:
     def __init__(self, seconds: float) -> None:
         if not seconds > 0:
             raise TeamlensError(f"budget cannot be {seconds}: it must be greater than 0.")
-        self.seconds = seconds
         self._end = monotonic() + seconds
 
     @property

@@ -16,7 +16,6 @@ from teamlens.analysis.findings import (
     with_extras,
 )
 from teamlens.analysis.plausibility import (
-    UNFAMILIAR_LIMIT,
     Glimpses,
     unfamiliar_caveat,
     unfamiliar_share,
@@ -147,8 +146,7 @@ def _caveats(parts: Sequence[Part], stand_ins: int) -> list[str]:
         caveats.append(f"A random and an idle stand-in disagree about {listed(disputed)}.")
     if stand_ins == 1:
         caveats.append("The environment declares no no-op, so nobody can be called a free rider.")
-    strange = [p.name for p in parts if (p.extras["unfamiliar"] or 0) > UNFAMILIAR_LIMIT]
-    return caveats + unfamiliar_caveat(strange, "a stand-in in that seat")
+    return caveats + unfamiliar_caveat(parts, "a stand-in in that seat")
 
 
 def _describe(arena: Arena, verdict: Verdict, ranked: Sequence[Part]) -> str:

@@ -15,7 +15,6 @@ from teamlens.analysis.findings import (
     with_extras,
 )
 from teamlens.analysis.plausibility import (
-    UNFAMILIAR_LIMIT,
     Glimpses,
     unfamiliar_caveat,
     unfamiliar_share,
@@ -39,14 +38,13 @@ def measure_reliance(arena: Arena) -> Evidence | Finding:
             "The environment does not say which parts of an observation describe teammates.",
             "Name the agents of those rows in the spec's observation layout.",
         )
-    strange = [p.name for p in parts if (p.extras["unfamiliar"] or 0) > UNFAMILIAR_LIMIT]
     caveats = ["Only the rows of teammates are swapped; their traces in the world stay real."]
     return Evidence(
         parts=parts,
         unit="return",
         samples=len(arena.episodes),
         describe=lambda verdict, ranked: _describe(arena, verdict, ranked),
-        caveats=caveats + unfamiliar_caveat(strange, "teammates swapped"),
+        caveats=caveats + unfamiliar_caveat(parts, "teammates swapped"),
     )
 
 
