@@ -40,6 +40,21 @@ def small_run(_small_run, tmp_path):
     return shutil.copytree(_small_run, tmp_path / "run")
 
 
+@pytest.fixture
+def learn(toys, tmp_path):
+    """Trains briefly, and evaluates. `algo_lr=1` stands for the key `algo.lr`."""
+
+    def train_and_evaluate(env, steps=None, algo="ppo", workers=0, **keys):
+        small = {"algo.lanes": 16, "algo.horizon": 16, "algo.lr": 3e-3}
+        small |= SMALL if "ppo" in algo else {"algo.batch_size": 128, "algo.replay_ratio": 2}
+        settings = small | {key.replace("_", ".", 1): value for key, value in keys.items()}
+        out = tmp_path / str(len(list(tmp_path.iterdir())))
+        teamlens.train(env, algo, steps=steps, settings=settings, out=out, workers=workers, **QUIET)
+        return teamlens.evaluate(out, env, episodes=400, workers=workers)
+
+    return train_and_evaluate
+
+
 def command(*arguments, prelude=""):
     script = f"{prelude}\nfrom teamlens.cli import main\nmain()"
     return [sys.executable, "-c", script, *map(str, arguments)]

@@ -124,7 +124,7 @@ def test_swapped_teammates_stand_where_the_donors_stood():
         np.testing.assert_allclose(shown[:, :25], expected[:, 1, :25], atol=1e-6)
         np.testing.assert_array_equal(shown[:, 25:], real.batch.observations[:, 1, 25:])
         for env in (real, donor):
-            env.step(controller.decide(env.batch).actions)
+            env.step(controller.decide(env.batch))
 
 
 def test_a_log_answers_roles_and_influence_and_says_what_it_cannot(tmp_path):

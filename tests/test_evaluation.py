@@ -8,7 +8,7 @@ from teamlens import TeamlensError
 from teamlens.core.env import Episodes
 from teamlens.core.intervals import estimate_crossed_mean
 from teamlens.runs.decision_log import record_decisions
-from teamlens.runs.entrants import resolve_run
+from teamlens.runs.entrants import Setup, resolve_team
 from teamlens.runs.playing import play_episodes
 from tests.conftest import QUIET, SMALL, contents
 
@@ -17,7 +17,7 @@ READERS = {".parquet": pl.read_parquet, ".csv": pl.read_csv, ".jsonl": pl.read_n
 
 def test_a_trained_teams_evaluation_does_not_depend_on_the_lanes(trained, monkeypatch):
     entrant, episodes = (
-        resolve_run(trained.path, None, {"max_cycles": 200}),
+        resolve_team(trained, Setup(settings={"env.max_cycles": 200})),
         Episodes(0, "test", 0, 70),
     )
     play = (entrant.env, entrant.policies[0], episodes)

@@ -6,28 +6,14 @@ import pytest
 
 import teamlens
 from teamlens.core.spec import Spec
-from teamlens.learners.ppo.model import ActorCritic
+from teamlens.learners.deep.inputs import Inputs
+from teamlens.learners.deep.layers import initial_parameters
+from teamlens.learners.ppo.learner import Ppo
+from teamlens.learners.ppo.loss import Coefficients, Data, Samples, ppo_loss
 from teamlens.learners.ppo.settings import PpoSettings
-from teamlens.learners.ppo.update import Coefficients, Samples, ppo_loss
+from teamlens.runs.folder import RunFolder
 from tests.conftest import QUIET, SMALL
 from tests.toys import agent
-
-
-@pytest.fixture
-def learn(toys, tmp_path):
-    def train_and_evaluate(env, steps=None, **settings):
-        run = teamlens.train(
-            env,
-            steps=steps,
-            settings=SMALL
-            | {"algo.lr": 3e-3}
-            | {key.replace("_", ".", 1): value for key, value in settings.items()},
-            out=tmp_path / str(len(list(tmp_path.iterdir()))),
-            **QUIET,
-        )
-        return teamlens.evaluate(run, episodes=400)
-
-    return train_and_evaluate
 
 
 def test_learns_kaz(trained):
@@ -58,8 +44,8 @@ def test_each_sharing_mode_tells_apart_exactly_whom_it_should(learn, sharing, be
 def test_each_sharing_mode_shares_the_arrays_that_it_says(sharing, copies):
     agents = [agent("a", role="x"), agent("b", role="y"), agent("c", role="x")]
     spec = Spec(agents=agents, time_limit=1, outcomes=["end"])
-    network = ActorCritic.design(spec, range(3), PpoSettings(sharing=sharing), 5).network
-    parameters = network.initial_parameters(np.random.default_rng(0))
+    _, model = Ppo.design(spec, range(3), PpoSettings(sharing=sharing))
+    parameters = initial_parameters(model.layers, np.random.default_rng(0))
     assert [len(array) for array in parameters.values()] == copies
 
 
@@ -78,6 +64,13 @@ def test_time_limits_bootstrap_and_endings_do_not(learn, ending, reward):
     assert result.agents["a"].mean == pytest.approx(reward, abs=0.1)
 
 
+def test_values_stay_possible_when_the_final_observation_shows_the_clock(toys, tmp_path):
+    settings = SMALL | {"env.steps": 8, "algo.epochs": 4, "algo.gamma": 0.97}
+    run = teamlens.train("clock", steps=100_000, settings=settings, out=tmp_path, **QUIET)
+    mean, spread = RunFolder.open(run.path).checkpoint(0).weights["0"]["scale.returns"]
+    assert 0 < mean < 1 / 0.03 and spread < 10
+
+
 def test_the_encoder_follows_any_layout(learn):
     assert learn("beacon", env_steps=1, algo_gamma=0).agents["a"].mean > 0.95
 
@@ -90,28 +83,28 @@ def test_teams_learn_apart_with_their_own_spaces_masks_and_settings(learn):
 
 
 def test_the_loss_is_ppos_and_dead_agents_add_nothing_to_it():
-    spec = Spec(agents=[agent("a"), agent("b")], time_limit=1, outcomes=["end"])
-    model = ActorCritic.design(spec, range(2), PpoSettings(width=4), 3)
-    parameters = model.network.initial_parameters(np.random.default_rng(0))
+    spec = Spec(agents=[agent("a", size=3), agent("b", size=3)], time_limit=1)
+    _, model = Ppo.design(spec, range(2), PpoSettings(width=4))
+    parameters = initial_parameters(model.layers, np.random.default_rng(0))
     parameters["head.weight"][:] = 0
-    weights = Coefficients(lr=0, clip=0.2, entropy=0.1, value_weight=0.5, max_grad_norm=1)
+    weights = Coefficients(clip=0.2, entropy=0.1, value_weight=0.5)
 
     def loss_and_gradient(junk):
+        inputs = Inputs(np.array([[[1.0] * 3, [junk] * 3]] * 2), np.ones((2, 2, 2), bool))
         samples = Samples(
-            features=np.array([[[1.0] * 3, [junk] * 3]] * 2),
-            legal=np.ones((2, 2, 2), bool),
             actions=np.zeros((2, 2, 1), int),
-            probability=np.array([[0.25, 0.1], [0.25, 0.1]]),
+            amounts=np.zeros((2, 2, 1)),
+            log_probability=np.log([[0.25, 0.1], [0.25, 0.1]]),
             advantage=np.array([[1.0, junk], [-1.0, junk]]),
             target=np.array([[2.0, junk], [0.0, junk]]),
             counts=np.array([[True, False]] * 2),
         )
         (loss, _), gradient = jax.value_and_grad(ppo_loss, has_aux=True)(
-            parameters, model, samples, weights
+            parameters, model, Data(inputs, None, samples, None, weights), np.arange(2)
         )
         return jax.device_get((loss, gradient))
 
     # The policy is uniform, so both ratios are 2: clipped to 1.2 for the gain, whole for the loss.
     expected = -(1.2 - 2) / 2 + 0.5 * (4 + 0) / 2 / 2 - 0.1 * np.log(2)
-    assert loss_and_gradient(0.0)[0] == pytest.approx(expected)
+    assert loss_and_gradient(0.0)[0] / 2 == pytest.approx(expected)
     np.testing.assert_equal(loss_and_gradient(0.0), loss_and_gradient(50.0))

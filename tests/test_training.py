@@ -14,7 +14,7 @@ from teamlens.runs.folder import RunFolder
 from teamlens.runs.wording import interval_note
 from tests.conftest import QUIET, SMALL, contents, run_command
 
-SHORT_EPISODES = SMALL | {"env.max_cycles": 150, "env.spawn_delay": 3}
+SHORT_EPISODES = {"algo.lanes": 16, "algo.horizon": 16, "env.max_cycles": 150, "env.spawn_delay": 3}
 
 
 def outcome(path, seed=0):
@@ -43,17 +43,38 @@ def test_a_seed_repeats_alone_or_among_others_and_differs_from_them(tmp_path, al
     assert all((first[name] != second[name]).any() for name in first)
 
 
-@pytest.mark.parametrize("algo", list(LEARNERS))
-def test_stopping_moving_and_resuming_equals_training_straight_through(tmp_path, algo):
-    options = {"steps": 10_240, "settings": SHORT_EPISODES, "report": False}
-    teamlens.train("kaz", algo, out=tmp_path / "straight", progress=False, **options)
+def straight_and_resumed(tmp_path, env, algo, settings, steps=10_240):
+    options = {"steps": steps, "settings": settings, "report": False}
+    teamlens.train(env, algo, out=tmp_path / "straight", progress=False, **options)
     with pytest.raises(KeyboardInterrupt):
-        teamlens.train("kaz", algo, out=tmp_path / "stopped", progress=interrupt_at(0.5), **options)
-    assert outcome(tmp_path / "stopped")[0] == 5120
+        teamlens.train(env, algo, out=tmp_path / "stopped", progress=interrupt_at(0.5), **options)
+    assert outcome(tmp_path / "stopped")[0] == steps / 2
     moved = (tmp_path / "stopped").rename(tmp_path / "moved")
     teamlens.resume(moved, **QUIET)
-    np.testing.assert_equal(outcome(moved), outcome(tmp_path / "straight"))
     assert not any(str(tmp_path).encode() in content for content in contents(moved).values())
+    return outcome(tmp_path / "straight"), outcome(moved)
+
+
+@pytest.mark.parametrize(
+    ("env", "algo", "settings", "steps"),
+    [
+        ("kaz", "ppo", SHORT_EPISODES, 10_240),
+        ("kaz", "ppo", SHORT_EPISODES | {"env.obs": "pixels", "env.max_cycles": 20}, 1024),
+        ("spread", "mappo", SMALL | {"algo.gru": True, "env.messages": 2}, 2048),
+        ("rivals", "ppo", SMALL | {"env.steps": 7}, 5120),
+    ],
+)
+def test_stopping_moving_and_resuming_equals_training_straight_through(
+    toys, tmp_path, env, algo, settings, steps
+):
+    np.testing.assert_equal(*straight_and_resumed(tmp_path, env, algo, settings, steps))
+
+
+def test_dqn_resumes_its_optimiser_and_schedule_on_a_fresh_replay_buffer(tmp_path):
+    straight, resumed = straight_and_resumed(tmp_path, "kaz", "dqn", SHORT_EPISODES)
+    for counter in ("latest/adam/count", "latest/updates", "remaining"):
+        assert resumed[2][f"learners/0/{counter}"] == straight[2][f"learners/0/{counter}"] > 0
+    assert resumed[3][-1]["learner/defenders/epsilon"] == pytest.approx(0.02)
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")

@@ -17,7 +17,7 @@ from teamlens.core.transitions import (
     empty_transitions,
     open_decisions,
 )
-from teamlens.learners.ppo.rollout import estimate_targets
+from teamlens.learners.ppo.advantages import estimate_targets
 from tests.toys import agent
 
 SPEC = Spec(agents=[agent("a"), agent("b")], time_limit=9, outcomes=["end"])
@@ -39,8 +39,8 @@ def windows(script, length, team_spirit=0.0):
         batch.acting[0], batch.rewards[0], endings = zip(*seats, strict=True)
         batch.terminated[0] = [ending == "terminated" for ending in endings]
         batch.truncated[0] = [ending == "truncated" for ending in endings]
-        steps[slot] = step
-        open_decisions(window, slot, batch.acting, AGENTS)
+        steps[slot] = batch.tick[0] = step
+        open_decisions(window, slot, batch.acting, batch.tick, AGENTS)
         collect_step(window, batch, AGENTS, team_spirit)
         if slot == length:
             yield window, steps

@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field
 
 from benchmarks.calibration.games import CALIBRATION_GAMES
+from teamlens.core.fields import Head
 from teamlens.core.layout import Layout, Rows
 from teamlens.core.settings import Settings
-from teamlens.core.spec import Agent, Head, Spec
+from teamlens.core.spec import Agent, Spec
 from teamlens.envs.compiled import CompiledEnv
 
 
@@ -157,6 +158,146 @@ class Handshake(Toy):
 
     def play(self, actions):
         self.batch.rewards[:] = self.batch.acting * (actions[:, 0] == actions[:, 1]) / 2
+
+
+def coins(batch, sides):
+    """One draw per episode."""
+    return (batch.key >> np.uint64(20)).astype(np.int64) % sides
+
+
+class Recall(Toy):
+    """A cue shows at the first step only, and naming it pays at the last."""
+
+    agents = (agent("a"),)
+
+    def observe(self, seats, observations):
+        shown = (self.batch.tick == 0) * (2 * coins(self.batch, 2) - 1)
+        observations[seats] = shown[seats[:, 0], None]
+
+    def play(self, actions):
+        batch = self.batch
+        ends = batch.acting[:, 0] & (batch.tick == self.settings.steps - 1)
+        batch.rewards[:, 0] = ends & (actions[:, 0, 0] == coins(batch, 2))
+        batch.terminated[:, 0] = ends
+
+
+class Whisper(Toy):
+    """Only the scout sees which of three doors pays, and only the runner's choice counts."""
+
+    agents = (agent("scout", role="scout", size=3), agent("runner", size=3, choices=(3,)))
+
+    def observe(self, seats, observations):
+        observations[seats[:, 0], 0] = np.eye(3)[coins(self.batch, 3)[seats[:, 0]]]
+
+    def play(self, actions):
+        batch = self.batch
+        ends = batch.acting[:, 0] & (batch.tick == 1)
+        batch.rewards[:, 1] = ends & (actions[:, 1, 0] == coins(batch, 3))
+        batch.terminated[:] = ends[:, None]
+
+
+class TwoStep(Toy):
+    """The first agent picks a room. One pays 7 whatever is done there; the other pays 8 if both
+    then play 1, 1 if one does and 0 if neither (Rashid et al., 2018)."""
+
+    agents = (agent("a", role="a", size=3), agent("b", role="b", size=3))
+
+    def __init__(self, settings, lanes):
+        super().__init__(settings, lanes)
+        self.room = np.zeros(lanes, int)
+
+    def world_arrays(self):
+        return {"room": self.room}
+
+    def start(self, lanes):
+        self.room[lanes] = 0
+
+    def observe(self, seats, observations):
+        observations[seats[:, 0]] = np.eye(3)[self.room[seats[:, 0]], None]
+
+    def play(self, actions):
+        batch, ends = self.batch, self.batch.acting[:, 0] & (self.room > 0)
+        risky = np.array([0, 1, 8])[actions[..., 0].sum(axis=1)]
+        batch.rewards[:, 0] = ends * np.where(self.room == 1, 7, risky)
+        batch.terminated[:] = ends[:, None]
+        self.room[~ends] = 1 + actions[~ends, 0, 0]
+
+
+class Windfall(Toy):
+    """The team's luck is decided beforehand, and only one agent sees it."""
+
+    agents = (agent("seer", role="seer"), agent("other"))
+
+    def observe(self, seats, observations):
+        observations[seats[:, 0], 0, 0] = coins(self.batch, 2)[seats[:, 0]]
+
+    def play(self, actions):
+        self.batch.rewards[:] = self.batch.acting * coins(self.batch, 2)[:, None]
+        self.batch.terminated[:] = self.batch.acting
+
+
+class Clock(Toy):
+    """Agents see the step count, so nothing is ever decided at a final observation."""
+
+    agents = (agent("a"),)
+
+    def observe(self, seats, observations):
+        is_final = observations is self.batch.final_observations
+        observations[seats] = (
+            self.settings.steps if is_final else self.batch.tick[seats[:, 0], None]
+        )
+
+    def play(self, actions):
+        self.batch.rewards[:] = self.batch.acting * actions[..., 0]
+
+
+class Dial(Toy):
+    """Each agent loses its distance from a mark that it sees. One dial has no upper limit, and the
+    other agent also has a switch that pays."""
+
+    agents = (
+        agent("a").model_copy(
+            update={
+                "heads": (Head.continuous("x", 10, 20), Head.counted("switch", 2)),
+                "noop": None,
+            }
+        ),
+        agent("b", role="b").model_copy(
+            update={"heads": (Head.counted("off", 1), Head.continuous("y", 0, None)), "noop": None}
+        ),
+    )
+
+    def observe(self, seats, observations):
+        observations[seats[:, 0]] = coins(self.batch, 100)[seats[:, 0], None, None] / 100
+
+    def play(self, actions):
+        batch, mark = self.batch, self.batch.observations[:, 0, 0]
+        batch.rewards[:, 0] = actions[:, 0, 1] - 1 - abs(actions[:, 0, 0] - 10 - 10 * mark) / 10
+        batch.rewards[:, 1] = -abs(actions[:, 1, 1] - 3 * mark) / 3
+        batch.rewards[:] *= batch.acting
+        batch.terminated[:] = batch.acting
+
+
+class Gallery(Toy):
+    """A dot stands in one of four quarters of a picture, and naming the quarter pays."""
+
+    agents = tuple(
+        agent(name, size=0, choices=(4,)).model_copy(update={"image_shape": (2, 20, 30)})
+        for name in "ab"
+    )
+
+    def quarters(self):
+        return np.stack([coins(self.batch, 4), coins(self.batch, 16) // 4], axis=1)
+
+    def paint(self, seats, images):
+        images[seats] = 0
+        lanes, agents = np.nonzero(seats)
+        rows, columns = np.divmod(self.quarters()[seats], 2)
+        images[lanes, agents, 1, 19 * rows, 29 * columns] = 255
+
+    def play(self, actions):
+        self.batch.rewards[:] = self.batch.acting & (actions[..., 0] == self.quarters())
+        self.batch.terminated[:] = self.batch.acting
 
 
 TOYS = {kind.__name__.lower(): f"tests.toys:{kind.__name__}" for kind in Toy.__subclasses__()}

@@ -6,9 +6,10 @@ from teamlens.analysis.arena import Arena
 from teamlens.analysis.findings import judge
 from teamlens.analysis.questions.exploitability import Search, measure_exploitability
 from teamlens.core.env import Episodes
+from teamlens.core.fields import Head
 from teamlens.core.policy import Policy, draw_actions
 from teamlens.core.settings import Settings
-from teamlens.core.spec import Agent, Head, Spec
+from teamlens.core.spec import Agent, Spec
 from teamlens.envs.compiled import CompiledEnv
 from teamlens.runs.entrants import always
 from teamlens.runs.training import plan_run
@@ -66,7 +67,7 @@ class Mixing(Policy):
 
 def exploit(left, seed):
     """`left` plays against a uniform `right`."""
-    manifest = plan_run("duel", None, {"env": {}, "algo": _SEARCH}, None, 0, 1)
+    manifest = plan_run(EnvRecipe.checked("duel", {}), None, _SEARCH, None, 0, 1)
     arena = Arena(
         manifest.env, "left", always(Mixing(left, UNIFORM)), Episodes(seed, "test", 0, 200)
     )

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from teamlens.core.fields import Head
 from teamlens.core.kernels import inlined, kernel
 from teamlens.core.layout import Layout, Rows
 from teamlens.core.settings import Settings
-from teamlens.core.spec import Agent, Head, Spec
+from teamlens.core.spec import Agent, Spec
 from teamlens.core.streams import uniform, world_key
 from teamlens.envs.compiled import CompiledEnv
 

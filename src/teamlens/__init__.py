@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from teamlens.api.analysing import diagnose, explain
     from teamlens.api.catalog import list_names
+    from teamlens.api.checking import check
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.showing import report, watch
     from teamlens.api.training import Run, resume, train
-    from teamlens.core.errors import TeamlensError
+    from teamlens.core.errors import TeamlensError, TeamlensWarning
 
     list = list_names
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Run",
     "TeamlensError",
+    "TeamlensWarning",
+    "check",
     "diagnose",
     "evaluate",
     "explain",
@@ -33,6 +36,8 @@ __all__ = [
 _HOMES = {
     "Run": ("api.training", "Run"),
     "TeamlensError": ("core.errors", "TeamlensError"),
+    "TeamlensWarning": ("core.errors", "TeamlensWarning"),
+    "check": ("api.checking", "check"),
     "diagnose": ("api.analysing", "diagnose"),
     "explain": ("api.analysing", "explain"),
     "evaluate": ("api.playing", "evaluate"),

@@ -10,11 +10,10 @@ from teamlens.analysis.findings import ALPHA, mean_part
 from teamlens.analysis.plausibility import Glimpses
 from teamlens.analysis.play import Play, recorded_play
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.env import Episodes
+from teamlens.core.env import Episodes, PolicyMaker
 from teamlens.core.policy import Lineup, Policy, RandomPolicy
 from teamlens.core.spec import Spec
 from teamlens.runs.decision_log import record_decisions
-from teamlens.runs.entrants import PolicyMaker
 from teamlens.runs.playing import play_episodes
 from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.wording import number

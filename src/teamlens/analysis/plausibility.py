@@ -7,9 +7,9 @@ import numpy as np
 from teamlens.analysis.findings import Part, listed
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.batch import Batch
+from teamlens.core.env import PolicyMaker
 from teamlens.core.policy import Watched
 from teamlens.core.spec import Spec
-from teamlens.runs.entrants import PolicyMaker
 
 UNFAMILIAR_LIMIT = 0.1
 _GLIMPSES_PER_AGENT = 600
@@ -23,9 +23,9 @@ class Glimpses:
     def __init__(self, spec: Spec, agents: Sequence[int], episodes: int) -> None:
         self.agents = list(agents)
         wanted = min(
-            _GLIMPSES_PER_AGENT, 1 + _MOST_NUMBERS // (len(agents) * spec.observation_size)
+            _GLIMPSES_PER_AGENT, 1 + _MOST_NUMBERS // (1 + len(agents) * spec.observation_size)
         )
-        self._stride = np.uint64(max(1, episodes * spec.time_limit // wanted))
+        self._stride = np.uint64(max(1, episodes * spec.likely_steps // wanted))
         self._taken: list[tuple[Array, Mask, Array]] = []
 
     def of(self, make: PolicyMaker) -> PolicyMaker:
@@ -43,7 +43,7 @@ class Glimpses:
 
     def seen_by(self, agent: int) -> tuple[Array, Array]:
         """Episode numbers and observations."""
-        if not self._taken:
+        if not self._taken or not self._taken[0][2].size:
             return np.zeros(0, int), np.zeros((0, 0))
         member = self.agents.index(agent)
         episodes, acting, seen = (np.concatenate(part) for part in zip(*self._taken, strict=True))

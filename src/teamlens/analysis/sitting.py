@@ -32,7 +32,7 @@ def open_sitting(entrant: Entrant, team: str | None, episodes: Episodes, seconds
     """Records as many of `episodes` as fit into `seconds`."""
     spec, policy = entrant.env.spec, next(iter(entrant.policies.values()))
     arena = Arena(entrant.env, entrant.team_named(team), policy, episodes)
-    in_memory = max(LEAST_EPISODES, _MOST_RECORDED_ROWS // (spec.time_limit * len(spec.agents)))
+    in_memory = max(LEAST_EPISODES, _MOST_RECORDED_ROWS // (spec.likely_steps * len(spec.agents)))
     count = affordable_episodes(entrant.env, policy, min(len(episodes), in_memory), seconds)
     arena = arena.first(count)
     play = arena.record(policy)

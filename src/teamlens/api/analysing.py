@@ -17,19 +17,24 @@ from teamlens.analysis.logs.reader import Log, log_files, read_log
 from teamlens.analysis.questions.exploitability import Search
 from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.api.defaults import BUDGET, EPISODES, EXPLAINED_EPISODES
+from teamlens.core.code import name_for
 from teamlens.core.env import Episodes
 from teamlens.core.errors import TeamlensError
-from teamlens.runs.entrants import Entrant, TeamLike, resolve_team
+from teamlens.envs.foreign.crew import closing_workers
+from teamlens.envs.opening import is_trusted
+from teamlens.envs.request import EnvLike
+from teamlens.runs.entrants import Entrant, Setup, TeamLike, is_one_seed, resolve_team
 from teamlens.runs.evaluation import fresh_episodes
-from teamlens.runs.folder import MANIFEST, SEED_PREFIX
-from teamlens.runs.keys import gather_keys
+from teamlens.runs.folder import MANIFEST
 from teamlens.runs.pace import Allowance
+from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.training import parse_budget, plan_run
 
 
+@closing_workers()
 def diagnose(
     subject: TeamLike,
-    env: str | None = None,
+    env: EnvLike | None = None,
     *,
     team: str | None = None,
     episodes: int = EPISODES,
@@ -38,13 +43,15 @@ def diagnose(
     budget: float = BUDGET,
     exploit: bool = False,
     exploit_steps: float | None = None,
+    algo: LearnerLike | None = None,
+    workers: int | None = None,
     **log_options: Any,
 ) -> Diagnosis:
     """Test whether a team coordinates, and who carries it.
 
     Args:
         subject: A run, a log, or with `env` a script's name or a callable policy.
-        env: An environment's name. A run knows its own.
+        env: As for `train`. A run knows its own, unless that was your own code.
         team: Which team, where there are several. The default is the first.
         episodes: How many each test plays, if the budget allows.
         seed: Chooses the episodes.
@@ -52,36 +59,41 @@ def diagnose(
         budget: The seconds to keep within, apart from `exploit`.
         exploit: Whether to train challengers against each side.
         exploit_steps: How long each challenger trains. The default is as long as the team did.
+        algo: The class of a run's learner, if that was your own.
+        workers: As for `train`.
         log_options: For a log: the fields of `LogOptions`, such as `columns` and `time`.
     """
     if log := open_if_log(subject, env, team, log_options):
         return diagnose_log(log)
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
-    keys = gather_keys(settings, ["env"])["env"]
-    entrant = resolve_team(subject, env, keys)
+    setup = Setup(env, settings, algo, workers)
+    entrant = resolve_team(subject, setup)
     search = _search(entrant, exploit_steps) if exploit or exploit_steps else None
     sitting = open_sitting(entrant, team, chosen, recording_seconds(entrant, allowance))
     return diagnose_sitting(
-        sitting, allowance, search, diagnose_command(entrant, team, chosen, keys)
+        sitting, allowance, search, diagnose_command(entrant, team, chosen, setup)
     )
 
 
+@closing_workers()
 def explain(
     subject: TeamLike,
-    env: str | None = None,
+    env: EnvLike | None = None,
     *,
     team: str | None = None,
     episodes: int = EXPLAINED_EPISODES,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     budget: float = BUDGET,
+    algo: LearnerLike | None = None,
+    workers: int | None = None,
     **log_options: Any,
 ) -> Explanation:
     """Find what predicts how episodes end. The arguments are those of `diagnose`."""
     if log := open_if_log(subject, env, team, log_options):
         return explain_log(log)[0]
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
-    entrant = resolve_team(subject, env, gather_keys(settings, ["env"])["env"])
+    entrant = resolve_team(subject, Setup(env, settings, algo, workers))
     sitting = open_sitting(
         entrant, team, chosen.part(0, min(episodes, EPISODES)), allowance.left / 4
     )
@@ -89,14 +101,11 @@ def explain(
 
 
 def open_if_log(
-    subject: TeamLike, env: str | None, team: str | None, options: Mapping[str, Any]
+    subject: TeamLike, env: EnvLike | None, team: str | None, options: Mapping[str, Any]
 ) -> Log | None:
     reading = LogOptions(**options)
     path = Path(subject) if isinstance(subject, str | PathLike) else None
-    is_run = path and (
-        (path / MANIFEST).exists()
-        or (path.name.startswith(SEED_PREFIX) and (path.parent / MANIFEST).exists())
-    )
+    is_run = path and ((path / MANIFEST).exists() or is_one_seed(path))
     if path and not is_run and log_files(path):
         if env is not None:
             raise TeamlensError(
@@ -118,18 +127,21 @@ def enough_episodes(seed: int, count: int) -> Episodes:
     return fresh_episodes(seed, count)
 
 
-def diagnose_command(
-    entrant: Entrant, team: str | None, episodes: Episodes, keys: Mapping[str, Any]
-) -> str:
+def diagnose_command(entrant: Entrant, team: str | None, episodes: Episodes, setup: Setup) -> str:
     own_env = entrant.run and entrant.run.folder.manifest.env.name == entrant.env.name
     flags = {
-        "--env": not own_env and entrant.env.name,
+        "--env": not (own_env and is_trusted(entrant.env.name)) and entrant.env.name,
+        "--algo": setup.algo and ":" in name_for(setup.algo) and name_for(setup.algo),
         "--team": team,
         "--episodes": len(episodes) != EPISODES and len(episodes),
         "--seed": episodes.seed,
     }
     words = [word for flag, value in flags.items() if value for word in (flag, str(value))]
-    words += [f"--set=env.{key}={value}" for key, value in keys.items()]
+    words += [
+        f"--set={section}.{key}={value}"
+        for section, keys in setup.keys.items()
+        for key, value in keys.items()
+    ]
     return shlex.join(["teamlens", "diagnose", entrant.name, *words])
 
 
@@ -141,10 +153,9 @@ def _search(entrant: Entrant, steps: float | None) -> Search:
             max(p.steps for p in entrant.run.positions.values()),
         )
     else:
-        manifest = plan_run(
-            entrant.env.name, None, {"env": entrant.env.settings, "algo": {}}, None, 0, 1
-        )
-        usual = entrant.env.kind.default_steps
+        manifest = plan_run(entrant.env, None, {}, None, 0, 1)
+        budget = manifest.budgets[0]
+        usual = budget.steps or round((budget.seconds or 0) / entrant.env.spec.step_cost)
     if entrant.env.one_at_a_time:
         manifest = manifest.model_copy(update={"lanes": 1})
     return Search(manifest, (asked and asked.steps) or usual)

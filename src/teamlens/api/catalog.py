@@ -8,6 +8,8 @@ from pydantic.fields import FieldInfo
 
 from teamlens.core.errors import unknown
 from teamlens.envs import ENVIRONMENTS
+from teamlens.envs.foreign.facts import Facts
+from teamlens.envs.messages import MessageSettings
 from teamlens.learners import LEARNERS
 
 _LIMITS = {"ge": "≥", "gt": ">", "le": "≤"}
@@ -24,7 +26,7 @@ class Setting:
 @dataclass(frozen=True)
 class Listing:
     name: str
-    kind: Literal["environment", "learner"]
+    kind: Literal["environment", "learner", "keys"]
     summary: str
     settings: tuple[Setting, ...]
     scripts: tuple[str, ...] = ()
@@ -34,7 +36,7 @@ class Listing:
 
 def list_names(name: str | None = None) -> list[Listing]:
     """Every environment and learner with its settings, or only the one called `name`."""
-    names = [*ENVIRONMENTS, *LEARNERS]
+    names = [*ENVIRONMENTS, *LEARNERS, "spec"]
     if name is not None and name not in names:
         raise unknown("environment or learner", name, names)
     return [_listing(each) for each in names if name in (None, each)]
@@ -43,9 +45,13 @@ def list_names(name: str | None = None) -> list[Listing]:
 def _listing(name: str) -> Listing:
     if name in ENVIRONMENTS.paths:
         env = ENVIRONMENTS[name]
-        defaults = (tuple(env.baselines()), env.default_learner, env.default_steps)
-        return Listing(name, "environment", _summary(env), _settings(env, "env"), *defaults)
-    return Listing(name, "learner", _summary(LEARNERS[name]), _settings(LEARNERS[name], "algo"))
+        defaults = (("random", *env.scripts), env.default_learner, env.default_steps)
+        settings = _settings(env.settings_type, "env") + _settings(MessageSettings, "env")
+        return Listing(name, "environment", _summary(env), settings, *defaults)
+    if name == "spec":
+        return Listing(name, "keys", _summary(Facts), _settings(Facts, "spec"))
+    learner = LEARNERS[name]
+    return Listing(name, "learner", _summary(learner), _settings(learner.settings_type, "algo"))
 
 
 def _summary(kind: type) -> str:
@@ -55,7 +61,7 @@ def _summary(kind: type) -> str:
 def _settings(kind: Any, section: str) -> tuple[Setting, ...]:
     return tuple(
         Setting(f"{section}.{key}", field.default, _allowed(field), field.description or "")
-        for key, field in kind.settings_type.model_fields.items()
+        for key, field in kind.model_fields.items()
     )
 
 

@@ -6,7 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.defaults import BUDGET, EPISODES
+from teamlens.core.errors import TeamlensError
+from teamlens.envs.foreign.crew import closing_workers
+from teamlens.envs.request import EnvLike
 from teamlens.runs.entrants import (
+    Setup,
     TeamLike,
     known_seed,
     open_seeds,
@@ -15,9 +19,8 @@ from teamlens.runs.entrants import (
     trained_policy,
 )
 from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
-from teamlens.runs.keys import gather_keys
 from teamlens.runs.pace import Allowance
-from teamlens.runs.recipes import EnvRecipe
+from teamlens.runs.recipes import EnvRecipe, LearnerLike
 from teamlens.runs.scores import Evaluation
 from teamlens.runs.team import Team
 
@@ -25,30 +28,35 @@ if TYPE_CHECKING:
     from teamlens.envs.parallel import PettingZooView
 
 
+@closing_workers()
 def evaluate(
     team: TeamLike,
-    env: str | None = None,
+    env: EnvLike | None = None,
     *,
     episodes: int | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
     log: str | PathLike[str] | None = None,
     budget: float = BUDGET,
+    algo: LearnerLike | None = None,
+    workers: int | None = None,
 ) -> Evaluation:
     """Score a team on episodes that training never saw. A run is set beside the baselines.
 
     Args:
         team: A run, one seed of it (`RUN/seed-3`), or with `env` a script or a callable.
-        env: An environment's name. A run knows its own.
+        env: As for `train`. A run knows its own, unless that was your own code.
         episodes: How many for each seed and baseline. The default is 200, within `budget`.
         seed: Chooses the episodes.
         settings: Changes to the environment, such as `{"env.spawn_delay": 6}`.
         log: A .parquet, .csv or .jsonl file to write, with one row per decision.
         budget: The seconds to keep within, unless `episodes` is given.
+        algo: The class of a run's learner, if that was your own.
+        workers: As for `train`.
     """
     allowance, wanted = Allowance(budget), EPISODES if episodes is None else episodes
     chosen = fresh_episodes(seed, wanted)
-    entrant = resolve_team(team, env, gather_keys(settings, ["env"])["env"])
+    entrant = resolve_team(team, Setup(env, settings, algo, workers))
     check_size(entrant, chosen)
     if episodes is None:
         chosen = fit_to_budget(entrant, chosen, allowance.left / (2 if log else 1))
@@ -60,16 +68,24 @@ def evaluate(
     return evaluate_entrant(entrant, chosen, wanted, with_baselines=not is_script).evaluation
 
 
-def load(run: str | PathLike[str], *, seed: int | None = None) -> Team:
+def load(
+    run: str | PathLike[str], *, seed: int | None = None, algo: LearnerLike | None = None
+) -> Team:
     """A trained team, which needs no environment. `seed` picks one, by default the first."""
-    folder, seeds = open_seeds(Path(run))
+    folder, seeds = open_seeds(Path(run), algo)
     chosen = seeds[0] if seed is None else known_seed(folder, seed)
     checkpoint = read_checkpoints(folder, [chosen])[chosen]
     return Team(trained_policy(folder, checkpoint), folder.manifest.spec, chosen)
 
 
-def parallel_env(name: str, *, render_mode: str | None = None, **settings: Any) -> "PettingZooView":
+@closing_workers()
+def parallel_env(
+    name: EnvLike, *, render_mode: str | None = None, **settings: Any
+) -> "PettingZooView":
     """A built-in environment as a PettingZoo `ParallelEnv`, with its settings as keywords."""
     from teamlens.envs.parallel import PettingZooView
 
-    return PettingZooView(name, EnvRecipe.checked(name, settings, prefix="").build(1), render_mode)
+    recipe = EnvRecipe.checked(name, settings, prefix="")
+    if recipe.spec.step_cost:
+        raise TeamlensError(f"{recipe.name} is not a compiled environment. Make it in its own way.")
+    return PettingZooView(recipe.name, recipe.build(1), render_mode)

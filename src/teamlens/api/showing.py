@@ -10,21 +10,24 @@ from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import write_file
 from teamlens.core.machine import cache_folder
-from teamlens.runs.entrants import Entrant, TeamLike, resolve_team
+from teamlens.envs.foreign.crew import closing_workers
+from teamlens.envs.request import EnvLike
+from teamlens.runs.entrants import Entrant, Setup, TeamLike, resolve_team
 from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
 from teamlens.runs.folder import REPORT
-from teamlens.runs.keys import gather_keys
 from teamlens.runs.pace import Allowance
+from teamlens.runs.recipes import LearnerLike
 
 if TYPE_CHECKING:
     from teamlens.analysis.overview import Overview
 
-_EVALUATION_SHARE = 0.2
+_EVALUATION_SHARE, _REPLAY_SHARE = 0.2, 0.15
 
 
+@closing_workers()
 def report(
     subject: TeamLike,
-    env: str | None = None,
+    env: EnvLike | None = None,
     *,
     team: str | None = None,
     episodes: int = EPISODES,
@@ -33,6 +36,8 @@ def report(
     budget: float = BUDGET,
     success: float | None = None,
     out: str | PathLike[str] | None = None,
+    algo: LearnerLike | None = None,
+    workers: int | None = None,
     **log_options: Any,
 ) -> Path:
     """Evaluate, diagnose and explain, in one offline HTML file. Returns its path.
@@ -53,32 +58,35 @@ def report(
         page = Path(out or log.path.resolve().with_name(f"{log.path.resolve().stem}-{REPORT}"))
         write_file(page, log_page(log, overview_of_log(log, success)).encode())
         return page
-    keys = gather_keys(settings, ["env"])["env"]
-    entrant = resolve_team(subject, env, keys)
+    setup = Setup(env, settings, algo, workers)
+    entrant = resolve_team(subject, setup)
     if not (out or entrant.run):
         raise TeamlensError("Only a run has a folder for its report. Name the file with --out.")
     page = Path(out or Path(entrant.name, REPORT))
     write_report(
         entrant,
         page,
+        setup,
         team=team,
         episodes=episodes,
         seed=seed,
-        keys=keys,
         budget=budget,
         success=success,
     )
     return page
 
 
+@closing_workers()
 def watch(
     team: TeamLike,
-    env: str | None = None,
+    env: EnvLike | None = None,
     *,
     gif: str | PathLike[str] | None = None,
     episode: int = 0,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    algo: LearnerLike | None = None,
+    workers: int | None = None,
 ) -> Path:
     """Replay an evaluation episode in the browser, or write it to `gif`. Returns the file."""
     from teamlens.reports.gif import replay_gif
@@ -88,7 +96,7 @@ def watch(
     if gif is not None:
         _check_ending(Path(gif), ".gif")
     chosen = fresh_episodes(seed, first=episode)
-    entrant = resolve_team(team, env, gather_keys(settings, ["env"])["env"])
+    entrant = resolve_team(team, Setup(env, settings, algo, workers))
     replay = record_replay(entrant.env, next(iter(entrant.policies.values())), chosen)
     if replay is None:
         raise TeamlensError(f"The environment {entrant.env.name!r} has no drawing to watch.")
@@ -104,11 +112,11 @@ def watch(
 def write_report(
     entrant: Entrant,
     page: Path,
+    setup: Setup,
     *,
     team: str | None = None,
     episodes: int = EPISODES,
     seed: int = 0,
-    keys: Mapping[str, Any] | None = None,
     budget: float = BUDGET,
     success: float | None = None,
 ) -> "Overview":
@@ -122,8 +130,8 @@ def write_report(
     check_size(entrant, chosen)
     affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget)
     evaluated = evaluate_entrant(entrant, affordable, episodes, with_baselines=True)
-    replays = record_range(entrant, evaluated, name)
-    command = diagnose_command(entrant, team, chosen, keys or {})
+    replays = record_range(entrant, evaluated, name, _REPLAY_SHARE * budget)
+    command = diagnose_command(entrant, team, chosen, setup)
     overview = overview_of_team(entrant, evaluated, team, chosen, allowance, success, command)
     write_file(page, team_page(entrant, overview, replays).encode())
     return overview

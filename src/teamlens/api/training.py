@@ -7,16 +7,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.showing import write_report
+from teamlens.core.code import name_for
 from teamlens.core.errors import TeamlensError
+from teamlens.envs.foreign.crew import closing_workers
+from teamlens.envs.opening import is_trusted
+from teamlens.envs.request import EnvLike
 from teamlens.reports.progress_bar import ProgressBar
 from teamlens.runs.curve import curves_table
-from teamlens.runs.entrants import read_checkpoints, resolve_run
+from teamlens.runs.entrants import Setup, read_checkpoints, run_entrant
+from teamlens.runs.fit import check_fit
 from teamlens.runs.folder import REPORT, RunFolder, resume_command
 from teamlens.runs.keys import gather_keys
 from teamlens.runs.progress import Listener
+from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.scores import Evaluation
 from teamlens.runs.spending import train_seed
-from teamlens.runs.training import parse_budget, plan_run, prepare_resume
+from teamlens.runs.training import parse_budget, plan_from_keys, prepare_resume
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,9 +51,10 @@ class Run:
         return curves_table(read_checkpoints(RunFolder.open(self.path), self.seeds))
 
 
+@closing_workers()
 def train(
-    env: str,
-    algo: str | None = None,
+    env: EnvLike,
+    algo: LearnerLike | None = None,
     *,
     seconds: float | None = None,
     steps: float | None = None,
@@ -56,14 +63,16 @@ def train(
     settings: Mapping[str, Any] | None = None,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    workers: int | None = None,
     report: bool = True,
     progress: bool | Listener = True,
 ) -> Run:
     """Train a team, and by default evaluate it and write a report.
 
     Args:
-        env: An environment's name, such as "kaz".
-        algo: A learner's name. Each environment has a default.
+        env: A built-in's name, a PettingZoo id, "gym:MODULE:ID", "module:callable",
+            "file.py:callable", or a function that makes the environment.
+        algo: A learner's name, or your own class. Each environment has a default.
         seconds: A budget of learning time for each seed, after start-up.
         steps: A budget of environment steps for each seed. Each environment has a default.
         seed: The first seed.
@@ -71,31 +80,41 @@ def train(
         settings: Keys and values such as `{"env.spawn_delay": 6, "algo.lr": 1e-3}`.
         config: A TOML file of the same keys, which `settings` override.
         out: The run's folder. By default, a fresh one under `runs/`.
+        workers: Processes for an environment that is not compiled: by default one per core,
+            and 0 to run it in this one.
         report: Whether to evaluate the team and write `report.html`.
         progress: False for silence, or a function to call with each `Progress`.
     """
-    keys = gather_keys(settings, ("env", "algo"), Path(config) if config else None)
-    manifest = plan_run(env, algo, keys, parse_budget(seconds, steps), seed, seeds)
+    keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
+    manifest = plan_from_keys(env, algo, keys, workers, parse_budget(seconds, steps), seed, seeds)
     with RunFolder.create(Path(out) if out else None, manifest) as folder:
         return _complete(folder, report, progress)
 
 
+@closing_workers()
 def resume(
     run: str | PathLike[str],
     *,
-    env: str | None = None,
+    env: EnvLike | None = None,
+    algo: LearnerLike | None = None,
     seconds: float | None = None,
     steps: float | None = None,
+    workers: int | None = None,
     report: bool = True,
     progress: bool | Listener = True,
 ) -> Run:
     """Finish a run's budget; or, given a new one, train that much more on a fresh schedule."""
     budget = parse_budget(seconds, steps)
     with RunFolder.reopen(Path(run)) as folder:
-        if env not in (None, own := folder.manifest.env.name):
+        own = folder.manifest.env
+        if env is not None and is_trusted(own.name) and name_for(env) != own.name:
             raise TeamlensError(
-                f"{folder.path} was trained on {own!r} and cannot go on with {env!r}."
+                f"{folder.path} was trained on {own.name!r} and cannot go on with "
+                f"{name_for(env)!r}."
             )
+        recipe = own.again(env, workers)
+        check_fit(folder.manifest.spec, recipe.spec)
+        folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})
         prepare_resume(folder, budget)
         return _complete(folder, report, progress)
 
@@ -107,6 +126,8 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
             bar.say(
                 f"Training in {folder.path} (a first run compiles its code, which takes a while)"
             )
+            if remarks := folder.manifest.env.blueprint.remarks:
+                bar.say(f"Note: {remarks[0]} `teamlens check` tells more.")
             for seed in seeds:
                 if not train_seed(folder, seed, progress if callable(progress) else bar.update):
                     bar.say(f"Seed {seed} has spent its budget. --steps or --seconds extend it.")
@@ -117,7 +138,9 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
             return Run(folder.path, seeds)
         bar.say("Evaluating, diagnosing and writing the report")
     page = folder.path / REPORT
-    overview = write_report(resolve_run(folder.path, None, {}), page)
+    entrant = run_entrant(str(folder.path), folder, seeds, folder.manifest.env)
+    algo = next(iter(folder.manifest.learners.values())).name
+    overview = write_report(entrant, page, Setup(algo=algo))
     return Run(
         folder.path, seeds, page, overview.evaluation, overview.diagnosis, overview.explanation
     )

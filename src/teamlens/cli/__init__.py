@@ -1,12 +1,22 @@
 """The command line: arguments in, words out."""
 
 import sys
+import warnings
+from typing import Any
 
 from teamlens.cli.commands import app
-from teamlens.core.errors import TeamlensError
+from teamlens.core.errors import TeamlensError, TeamlensWarning
+
+_format_any = warnings.formatwarning
+
+
+def _format_warning(message: Any, category: type[Warning], *place: Any) -> str:
+    is_ours = issubclass(category, TeamlensWarning)
+    return f"Warning: {message}\n" if is_ours else _format_any(message, category, *place)
 
 
 def main() -> None:
+    warnings.formatwarning = _format_warning  # type: ignore[assignment]
     try:
         app(prog_name="teamlens")
     except (TeamlensError, OSError) as error:  # such as a full disk under the compile cache

@@ -8,7 +8,16 @@ from typer import Argument, Option, Typer
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES, EXPLAINED_EPISODES
 from teamlens.cli.findings import print_diagnosis, print_explanation
-from teamlens.cli.options import Assignments, Budget, EnvOption, EpisodeSeed, Json, pairs_from
+from teamlens.cli.options import (
+    AlgoOption,
+    Assignments,
+    Budget,
+    EnvOption,
+    EpisodeSeed,
+    Json,
+    Workers,
+    pairs_from,
+)
 
 app = Typer()
 
@@ -58,6 +67,8 @@ def diagnose(
     ] = False,
     exploit_steps: Annotated[float | None, Option(help="Steps for each challenger.")] = None,
     json: Json = False,
+    algo: AlgoOption = None,
+    workers: Workers = None,
     columns: Columns = None,
     features: Features = None,
     ignore: Ignore = None,
@@ -81,6 +92,8 @@ def explain(
     settings: Assignments = None,
     budget: Budget = BUDGET,
     json: Json = False,
+    algo: AlgoOption = None,
+    workers: Workers = None,
     columns: Columns = None,
     features: Features = None,
     ignore: Ignore = None,
@@ -105,6 +118,8 @@ def report(
     budget: Budget = BUDGET,
     success: Annotated[float | None, Option(help="The team return that counts as success.")] = None,
     out: Annotated[Path | None, Option(help="The file to write. Default: RUN/report.html.")] = None,
+    algo: AlgoOption = None,
+    workers: Workers = None,
     columns: Columns = None,
     features: Features = None,
     ignore: Ignore = None,

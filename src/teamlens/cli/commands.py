@@ -10,8 +10,11 @@ from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.cli import analysis_commands, printing
 from teamlens.cli.findings import print_diagnosis
 from teamlens.cli.options import (
+    AlgoOption,
     Assignments,
     Budget,
+    Config,
+    EnvArgument,
     EnvOption,
     EpisodeSeed,
     Json,
@@ -20,6 +23,7 @@ from teamlens.cli.options import (
     Seconds,
     Steps,
     TeamArgument,
+    Workers,
     pairs_from,
 )
 
@@ -55,15 +59,16 @@ def teamlens_command(
 
 @app.command()
 def train(
-    env: Annotated[str, Argument(metavar="ENV", help="An environment; see `teamlens list`.")],
-    algo: Annotated[str | None, Option(help="A learner. Each environment has a default.")] = None,
+    env: EnvArgument,
+    algo: Annotated[str | None, Option(help="A learner, or file.py:Class. Default: ppo.")] = None,
     seconds: Seconds = None,
     steps: Steps = None,
     seed: Annotated[int, Option(help="The first seed.")] = 0,
     seeds: Annotated[int, Option(help="How many seeds to train, into one folder.")] = 1,
     assignments: Assignments = None,
-    config: Annotated[Path | None, Option(help="A TOML file of the keys that --set takes.")] = None,
+    config: Config = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: a new one in runs/.")] = None,
+    workers: Workers = None,
     no_report: NoReport = False,
 ) -> None:
     """Train a team, evaluate and diagnose it, and write a report."""
@@ -77,6 +82,7 @@ def train(
         settings=pairs_from(assignments, "--set"),
         config=config,
         out=out,
+        workers=workers,
         report=not no_report,
     )
     _print_run(run)
@@ -86,12 +92,16 @@ def train(
 def resume(
     run: RunArgument,
     env: EnvOption = None,
+    algo: AlgoOption = None,
     seconds: Seconds = None,
     steps: Steps = None,
+    workers: Workers = None,
     no_report: NoReport = False,
 ) -> None:
     """Finish a run's budget, or extend the run by a new one."""
-    resumed = teamlens.resume(run, env=env, seconds=seconds, steps=steps, report=not no_report)
+    resumed = teamlens.resume(
+        run, env=env, algo=algo, workers=workers, seconds=seconds, steps=steps, report=not no_report
+    )
     _print_run(resumed)
 
 
@@ -109,12 +119,22 @@ def evaluate(
         Path | None, Option(help="Write each decision to a .parquet, .csv or .jsonl file.")
     ] = None,
     budget: Budget = BUDGET,
+    algo: AlgoOption = None,
+    workers: Workers = None,
     json: Json = False,
 ) -> None:
     """Score a team on fresh episodes, beside the baselines."""
     settings = pairs_from(assignments, "--set")
     result = teamlens.evaluate(
-        team, env, episodes=episodes, seed=seed, settings=settings, log=log, budget=budget
+        team,
+        env,
+        episodes=episodes,
+        seed=seed,
+        settings=settings,
+        log=log,
+        budget=budget,
+        algo=algo,
+        workers=workers,
     )
     if json:
         print(result.model_dump_json(indent=2))
@@ -130,18 +150,45 @@ def watch(
     episode: Annotated[int, Option(help="Which of the evaluation's episodes to play.")] = 0,
     seed: EpisodeSeed = 0,
     assignments: Assignments = None,
+    algo: AlgoOption = None,
+    workers: Workers = None,
 ) -> None:
     """Replay one episode."""
     settings = pairs_from(assignments, "--set")
-    print(
-        "Replay:", teamlens.watch(team, env, gif=gif, episode=episode, seed=seed, settings=settings)
+    replay = teamlens.watch(
+        team,
+        env,
+        gif=gif,
+        episode=episode,
+        seed=seed,
+        settings=settings,
+        algo=algo,
+        workers=workers,
     )
+    print("Replay:", replay)
+
+
+@app.command()
+def check(
+    env: EnvArgument,
+    assignments: Assignments = None,
+    config: Config = None,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Show an environment's spaces, teams, speed, memory and faults."""
+    settings = pairs_from(assignments, "--set")
+    checkup = teamlens.check(env, settings=settings, config=config, workers=workers)
+    if json:
+        print(checkup.model_dump_json(indent=2))
+    else:
+        printing.print_checkup(checkup)
 
 
 @app.command("list")
 def list_names(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="An environment or a learner.")
+        str | None, Argument(metavar="[NAME]", help="An environment, a learner or `spec`.")
     ] = None,
 ) -> None:
     """List the environments and learners, or the settings of one."""

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,7 +14,24 @@ TeamArgument = Annotated[
         metavar="TEAM", help="A run folder, RUN/seed-K, or with --env a script or `file.py:policy`."
     ),
 ]
-EnvOption = Annotated[str | None, Option(help="The environment. A run knows its own.")]
+EnvOption = Annotated[
+    str | None, Option(help="The environment. A run knows its own, unless that is your code.")
+]
+EnvArgument = Annotated[
+    str,
+    Argument(
+        metavar="ENV",
+        help="A built-in, a PettingZoo id, gym:MODULE:ID, module:callable or file.py:callable.",
+    ),
+]
+AlgoOption = Annotated[
+    str | None, Option(help="file.py:Class, for a run that your own learner trained.")
+]
+Workers = Annotated[
+    int | None,
+    Option(help="Processes for a Python environment. Default: one per core; 0 stays in this one."),
+]
+Config = Annotated[Path | None, Option(help="A TOML file of the keys that --set takes.")]
 Seconds = Annotated[float | None, Option(help="Budget per seed, in seconds of learning.")]
 Steps = Annotated[float | None, Option(help="Budget per seed, in environment steps, such as 5e6.")]
 Budget = Annotated[float, Option(help="The seconds to keep within, by playing fewer episodes.")]

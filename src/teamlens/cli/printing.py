@@ -1,16 +1,26 @@
 """Results as tables in the terminal."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from teamlens.runs.wording import contenders, interval_note, score_rows, seed_rows, setting_text
+from teamlens.runs.wording import (
+    contenders,
+    count,
+    interval_note,
+    number,
+    score_rows,
+    seed_rows,
+    setting_text,
+)
 
 if TYPE_CHECKING:
     from teamlens.api.catalog import Listing
+    from teamlens.runs.checkup import Checkup
     from teamlens.runs.scores import Evaluation
 
 
@@ -21,6 +31,31 @@ def print_evaluation(evaluation: "Evaluation") -> None:
         print_table(
             ["seed", "steps trained", *evaluation.teams], seed_rows(evaluation), numeric=True
         )
+
+
+def print_checkup(checkup: "Checkup") -> None:
+    print(f"{checkup.env}: {checkup.api}.")
+    for _, alike in groupby(checkup.agents, lambda agent: agent.model_dump(exclude={"name"})):
+        first, *others = alike
+        print(f"\n{', '.join(each.name for each in (first, *others))}")
+        for name, value in first.model_dump(exclude={"name"}).items():
+            print(f"  {name:<12} {value or 'unknown'}")
+    print()
+    print(f"Layout: {', '.join(checkup.layout) or 'none'}.")
+    print(f"Episodes are cut off after {checkup.time_limit:,} steps, if they last that long.")
+    where = f" in {checkup.workers} worker processes" if checkup.workers else ""
+    print(
+        f"Speed: {count(checkup.steps_per_second)} steps/s of random play, with {checkup.lanes} "
+        f"lanes{where}. Memory: {checkup.memory_bytes / 1e9:.2f} GB."
+    )
+    if checkup.episode_steps:
+        returns = ", ".join(f"{t} {number(mean)}" for t, mean in checkup.random_returns.items())
+        print(
+            f"{checkup.episodes:,} episodes ended, after {checkup.episode_steps:.0f} steps on "
+            f"average. Returns: {returns}."
+        )
+    for remark in checkup.remarks:
+        print(f"- {remark}")
 
 
 def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:

@@ -1,6 +1,7 @@
 """Array types, and the nested dictionaries of arrays in which all state is kept."""
 
 from collections.abc import Mapping
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,6 +11,18 @@ Array: TypeAlias = NDArray[Any]
 Mask: TypeAlias = NDArray[np.bool_]
 Tree: TypeAlias = dict[str, Any]
 """Maps names to arrays or to further trees. A name holds no slash."""
+
+_ALIGNMENT = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float32) -> Array:
+    """JAX reads an aligned array where it lies, and copies any other. Memory is taken only as
+    the array is written."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    padded = np.zeros(size + _ALIGNMENT, np.uint8)
+    skip = -padded.ctypes.data % _ALIGNMENT
+    aligned: Array = padded[skip : skip + size].view(dtype)
+    return aligned.reshape(shape)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> dict[str, Array]:

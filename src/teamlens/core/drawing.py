@@ -1,6 +1,7 @@
 """The drawing capability: a backdrop, a set of sprites, and where to stamp them at each step."""
 
-from collections.abc import Iterable, Mapping
+import io
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple, Protocol
@@ -18,6 +19,28 @@ class Stamp(NamedTuple):
     opacity: float = 1.0
 
 
+class Film(Mapping[str, Image.Image]):
+    """Sprites that are whole pictures. They stay compressed, since a replay has hundreds."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+        self._names: dict[bytes, str] = {}
+
+    def add(self, webp: bytes) -> str:
+        name = self._names.setdefault(webp, str(len(self._names)))
+        self.files[name] = webp
+        return name
+
+    def __getitem__(self, name: str) -> Image.Image:
+        return Image.open(io.BytesIO(self.files[name])).convert("RGBA")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+
 @dataclass(frozen=True)
 class Artwork:
     backdrop: Image.Image
@@ -29,7 +52,9 @@ class Artwork:
 
 
 class Artist(Protocol):
-    artwork: Artwork
+    @property
+    def artwork(self) -> Artwork:
+        """Complete once the last `stamps` has been called."""
 
     def stamps(self) -> list[Stamp]:
         """The lane as it is now, back to front. Call once after the reset and after each step."""
@@ -42,7 +67,9 @@ class Painter:
         self._artwork = artwork
         self._scale = scale
         self._backdrop = self._resized(artwork.backdrop.convert("RGB"))
-        self._posed = lru_cache(maxsize=4096)(self._pose)
+        self._posed = lru_cache(maxsize=1 if isinstance(artwork.sprites, Film) else 4096)(
+            self._pose
+        )
 
     def paint(self, stamps: Iterable[Stamp]) -> Image.Image:
         picture = self._backdrop.copy()

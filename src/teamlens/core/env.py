@@ -3,18 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from teamlens.core.arrays import Array, Tree
-from teamlens.core.batch import Batch, empty_batch
+from teamlens.core.batch import Batch, Decision
+from teamlens.core.errors import TeamlensError
+from teamlens.core.kernels import kernel
 from teamlens.core.policy import Policy, RandomPolicy
-from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
 
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
 
 Split = Literal["train", "test"]
+_ALL_LEGAL = -1
 
 
 @dataclass(frozen=True)
@@ -35,42 +37,95 @@ class Episodes:
 
 
 class Env(ABC):
-    """Steps all its lanes at once, and gives a lane the next episode when its own ends."""
+    """Steps all its lanes at once, and gives a lane another episode when its own ends."""
 
-    settings_type: ClassVar[type[Settings]]
-    default_learner: ClassVar[str]
-    default_steps: ClassVar[int]
-    scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {}
-    """Scripted policies, each built from the environment that it will play in."""
+    keeps_episodes: bool = True
+    """Whether `restore` carries on the episodes under way. If not, it starts the next ones."""
 
-    def __init__(self, settings: Any, lanes: int) -> None:
-        self.settings = settings
-        self.lanes = lanes
-        self.spec = self.declare(settings)
-        self.batch: Batch = empty_batch(self.spec, lanes)
-
-    @classmethod
-    @abstractmethod
-    def declare(cls, settings: Any) -> Spec: ...
+    def __init__(self, spec: Spec, batch: Batch) -> None:
+        self.spec, self.batch, self.lanes = spec, batch, len(batch.tick)
 
     @abstractmethod
     def reset(self, episodes: Episodes) -> None:
         """Start on `episodes`, handing them to the lanes in order."""
 
     @abstractmethod
-    def step(self, actions: Array) -> None:
+    def step(self, decision: Decision) -> None:
         """Play the acting seats' actions and update `batch` in place."""
 
     @abstractmethod
     def snapshot(self) -> Tree:
-        """A copy of everything that the future depends on."""
+        """A copy of what the future depends on."""
 
     @abstractmethod
     def restore(self, snapshot: Tree) -> None: ...
 
-    @classmethod
-    def baselines(cls) -> Mapping[str, Callable[[Any], Policy]]:
-        return {"random": lambda env: RandomPolicy(env.spec), **cls.scripts}
+    @property
+    def unwrapped(self) -> "Env":
+        """The environment to ask for optional capabilities."""
+        return self
+
+    def close(self) -> None:  # noqa: B027 (most have nothing to release)
+        """Release processes and files."""
+
+
+def check_legal(spec: Spec, batch: Batch, actions: Array, edges: Array) -> None:
+    """Kernels do not check bounds, and a foreign environment may punish in silence."""
+    expected = (*batch.acting.shape, len(edges) - 1)
+    if actions.shape != expected:
+        raise TeamlensError(f"Actions must have the shape {expected}, not {actions.shape}.")
+    seat = _first_illegal_seat(batch, actions, edges)
+    if seat != _ALL_LEGAL:
+        lane, agent = divmod(seat, len(spec.agents))
+        raise TeamlensError(
+            f"{spec.names[agent]} cannot play {actions[lane, agent].squeeze().tolist()} "
+            f"at step {batch.tick[lane]}: it is not one of its legal actions."
+        )
+
+
+@kernel
+def _first_illegal_seat(batch: Batch, actions: Array, edges: Array) -> int:
+    lanes, agents = batch.acting.shape
+    for head in range(len(edges) - 1):
+        start, stop = edges[head], edges[head + 1]
+        for lane in range(lanes):
+            for agent in range(agents):
+                if batch.acting[lane, agent]:
+                    index = start + actions[lane, agent, head]
+                    if not (start <= index < stop and batch.legal[lane, agent, index]):
+                        return int(lane * agents + agent)
+    return _ALL_LEGAL
+
+
+PolicyMaker: TypeAlias = Callable[[Env], Policy]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """An environment with its settings: what is known of it before any lane exists."""
+
+    spec: Spec
+    build: Callable[[int], Env]
+    """From a number of lanes."""
+    build_drawable: Callable[[], Env] | None
+    scripts: Mapping[str, PolicyMaker]
+    default_learner: str
+    default_budget: Mapping[str, float]
+    """`steps` or `seconds`."""
+    tuned: Mapping[str, Mapping[str, Any]]
+    """Settings that suit it, by learner. Those under `*` are for any learner that has them, and
+    give way to its own `defaults` for the job."""
+    workers: int = 0
+    """The processes that share its lanes."""
+    api: str = "compiled"
+    lane_bytes: int = 0
+    """The memory that a lane takes outside the batch."""
+    remarks: tuple[str, ...] = ()
+    """What its user should know of how it is understood."""
+
+    @property
+    def baselines(self) -> Mapping[str, PolicyMaker]:
+        return {"random": lambda env: RandomPolicy(env.spec), **self.scripts}
 
 
 @runtime_checkable

@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read."""
+"""The exception and the warning that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class TeamlensError(Exception):
     """A fault that the user can put right. The message names the cause and the remedy."""
+
+
+class TeamlensWarning(UserWarning):
+    """Something that the user should know, and that does not stop the work."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str], prefix: str = "") -> TeamlensError:

@@ -21,10 +21,13 @@ def kernel(function: Function) -> Function:
 
     It may call compiled functions from its own folder and from `teamlens.core`.
     """
+    source = Path(inspect.getfile(function))
+    if not source.is_file():  # typed at a prompt, so there is nothing to key a cache on
+        return _compile(function, nogil=True)
     # Numba's own cache ignores edits to callees and flags, so the folder's name carries them.
     # The dispatcher reads the location once, here, so other users of Numba are unaffected.
     users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_for(Path(inspect.getfile(function)).parent))
+    numba.config.CACHE_DIR = str(_cache_for(source.parent))
     try:
         return _compile(function, cache=True, nogil=True)
     finally:

@@ -24,6 +24,8 @@ class Rows(PlainData):
     """With `nonzero`, a row of zeros means that no entity is there."""
     ranked: bool = False
     """The order of the rows carries meaning, such as oldest first."""
+    all_kept: bool = False
+    """A learner attends to every row, however many there are."""
     agents: tuple[str, ...] = ()
     """The agents that the rows describe, in order. Without a row for the observer, one more name
     than rows."""

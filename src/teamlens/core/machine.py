@@ -1,4 +1,4 @@
-"""What this computer offers: cores, and a place for compiled code."""
+"""What this computer offers: cores, memory, and a place for compiled code."""
 
 import ctypes
 import gc
@@ -8,8 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 from platformdirs import user_cache_path
 from threadpoolctl import threadpool_limits
+
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def usable_cores() -> int:
@@ -32,6 +35,19 @@ def release_memory() -> None:
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
+
+
+def free_memory() -> int:
+    """In bytes. Inside a container, its own limit counts too."""
+    limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
+    available: int = psutil.virtual_memory().available
+    return min(available, int(limit)) if limit.isdigit() else available
+
+
+def memory_in_use() -> int:
+    """In bytes, by this process and those that it started."""
+    own = psutil.Process()
+    return sum(each.memory_info().rss for each in (own, *own.children(recursive=True)))
 
 
 def cache_folder() -> Path:

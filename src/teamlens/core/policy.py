@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision, empty_decision
+from teamlens.core.fields import RANGES
 from teamlens.core.kernels import inlined, kernel
 from teamlens.core.spec import Spec
-from teamlens.core.streams import agent_key, uniform
+from teamlens.core.streams import agent_key, amount_key, uniform
 
 
 class Policy(ABC):
@@ -52,9 +53,13 @@ class RandomPolicy(Policy):
 
     def __init__(self, spec: Spec) -> None:
         self._edges = np.array(spec.head_edges)
+        self._spans, self._is_amount = spec.spans, spec.is_amount
+        self._has_amounts = self._is_amount.any()
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
         _act_randomly(batch, seats, self._edges, decision)
+        if self._has_amounts:
+            draw_amounts(batch, seats[..., None] & self._is_amount, self._spans, decision)
 
 
 class IdlePolicy(Policy):
@@ -62,12 +67,18 @@ class IdlePolicy(Policy):
 
     def __init__(self, spec: Spec) -> None:
         edges = spec.head_edges
-        self._actions = np.array([agent.noop or (0,) * (len(edges) - 1) for agent in spec.agents])
+        noops = [agent.noop or (0,) * (len(edges) - 1) for agent in spec.agents]
+        self._amounts, spans = np.array(noops, np.float32), spec.spans
+        lows, highs = spans[..., 0], spans[..., 1]
+        ranges = len(RANGES) * (self._amounts - lows) / np.maximum(highs - lows, 1e-30)
+        chosen = np.where(spec.is_amount, ranges.clip(0, len(RANGES) - 1), self._amounts)
+        self._actions = chosen.astype(np.int32)
         self._probabilities = np.zeros((len(spec.agents), edges[-1]), np.float32)
         np.put_along_axis(self._probabilities, self._actions + edges[:-1], 1, axis=1)
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
         np.copyto(decision.actions, self._actions, where=seats[..., None])
+        np.copyto(decision.amounts, self._amounts, where=seats[..., None])
         np.copyto(decision.probabilities, self._probabilities, where=seats[..., None])
 
 
@@ -143,6 +154,21 @@ def draw_actions(batch: Batch, seats: Mask, edges: Array, decision: Decision) ->
         for agent in range(seats.shape[1]):
             if seats[lane, agent]:
                 draw_action(batch, lane, agent, edges, decision)
+
+
+@kernel
+def draw_amounts(batch: Batch, heads: Mask, spans: Array, decision: Decision) -> None:
+    """For `heads`, by lane, agent and head: an even draw from the range that was chosen."""
+    for lane in range(heads.shape[0]):
+        for agent, head in np.ndindex(heads.shape[1:]):
+            if heads[lane, agent, head]:
+                stream, number = (
+                    amount_key(batch.key[lane], agent),
+                    batch.tick[lane] * heads.shape[2],
+                )
+                place = decision.actions[lane, agent, head] + uniform(stream, number + head)
+                low, high = spans[agent, head, 0], spans[agent, head, 1]
+                decision.amounts[lane, agent, head] = low + (high - low) * place / len(RANGES)
 
 
 @kernel

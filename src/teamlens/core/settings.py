@@ -17,7 +17,9 @@ class Settings(PlainData):
 
 def parse_settings(kind: type[AnySettings], values: Mapping[str, Any], prefix: str) -> AnySettings:
     """Check `values`, which may be text. Messages name a key with `prefix`, such as `env.`."""
-    checked = {key: _checked(kind, key, value, prefix) for key, value in values.items()}
+    names = {plain_key(name): name for name in kind.model_fields}
+    named = {names.get(plain_key(key), key): value for key, value in values.items()}
+    checked = {key: _checked(kind, key, value, prefix) for key, value in named.items()}
     try:
         return kind.model_validate(checked)
     except ValidationError as error:
@@ -28,6 +30,10 @@ def parse_settings(kind: type[AnySettings], values: Mapping[str, Any], prefix: s
         reason = reason.split(", unable to parse")[0]
         key = f"{prefix}{fault['loc'][0]}"
         raise TeamlensError(f"{key} cannot be {fault['input']}: {reason}.") from None
+
+
+def plain_key(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
 
 
 def _checked(kind: type[Settings], key: str, value: Any, prefix: str) -> Any:
@@ -41,6 +47,6 @@ def _checked(kind: type[Settings], key: str, value: Any, prefix: str) -> Any:
         return choice
     if str(value).lower() == "auto" and type(None) in get_args(expected):
         return None
-    if isinstance(value, bool) and expected is not bool:
+    if isinstance(value, bool) and not {bool, Any} & {expected, *get_args(expected)}:
         raise TeamlensError(f"{prefix}{key} cannot be {value}: it must be a number.")
     return value

@@ -2,23 +2,15 @@
 
 from itertools import accumulate
 from math import prod
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import model_validator
 
+from teamlens.core.arrays import Array, Mask
+from teamlens.core.fields import Field, Head, Limits
 from teamlens.core.layout import Layout
 from teamlens.core.plain import PlainData
-
-if TYPE_CHECKING:
-    from gymnasium.spaces import Space
-
-
-class Head(PlainData):
-    """One discrete part of an action."""
-
-    name: str
-    choices: tuple[str, ...]
 
 
 class Agent(PlainData):
@@ -26,33 +18,70 @@ class Agent(PlainData):
     team: str
     role: str
     observation_shape: tuple[int, ...]
-    observation_bounds: tuple[float, float]
+    """Of the numbers that it observes."""
+    observation_bounds: Limits = (None, None)
+    image_shape: tuple[int, int, int] = (0, 0, 0)
+    """The channels, height and width of the image that it observes."""
     heads: tuple[Head, ...]
-    noop: tuple[int, ...] | None = None
-    """The action that does nothing, one choice per head."""
+    noop: tuple[float, ...] | None = None
+    """The action that does nothing: a choice or an amount for each head."""
+    observed_as: tuple[Field, ...] = ()
+    acts_as: tuple[Field, ...] = ()
+    """The forms that code outside sees, where they do not follow from the shapes and heads."""
 
     @property
     def observation_size(self) -> int:
         return prod(self.observation_shape)
 
-    def observation_space(self) -> "Space[Any]":
-        from gymnasium.spaces import Box
+    @property
+    def observation_fields(self) -> tuple[Field, ...]:
+        channels, height, width = self.image_shape
+        numbers = Field(
+            kind="numbers", shape=self.observation_shape, limits=self.observation_bounds
+        )
+        image = Field(
+            kind="image",
+            shape=(height, width, channels),
+            dtype="uint8",
+            limits=(0, 255),
+            channel_axis=2,
+        )
+        if channels and self.observation_size:
+            both = (each.model_copy(update={"path": (each.kind,)}) for each in (image, numbers))
+            return self.observed_as or tuple(both)
+        return self.observed_as or (image if channels else numbers,)
 
-        return Box(*self.observation_bounds, self.observation_shape, np.float32)
+    @property
+    def action_fields(self) -> tuple[Field, ...]:
+        if self.acts_as:
+            return self.acts_as
+        if len({head.limits is None for head in self.heads}) == 1:
+            return (_action_field(self.heads),)
+        return tuple(
+            _action_field((head,)).model_copy(update={"path": (head.name,), "at": index})
+            for index, head in enumerate(self.heads)
+        )
 
-    def action_space(self) -> "Space[Any]":
-        from gymnasium.spaces import Discrete, MultiDiscrete
 
-        sizes = [len(head.choices) for head in self.heads]
-        return Discrete(sizes[0]) if len(sizes) == 1 else MultiDiscrete(sizes)
+def _action_field(heads: tuple[Head, ...]) -> Field:
+    if heads[0].limits:
+        return Field(kind="numbers", shape=(len(heads),))
+    return Field(
+        kind="choices",
+        shape=(len(heads),) if len(heads) > 1 else (),
+        dtype="int64",
+        sizes=tuple(len(head.choices) for head in heads),
+        starts=(0,) * len(heads),
+    )
 
 
 class Spec(PlainData):
-    """Agents may differ in observation size and in choices per head. Batches pad to the most."""
+    """Agents may differ in observation size and in choices per head, and batches pad to the most.
+    All have the same number of heads."""
 
     agents: tuple[Agent, ...]
     time_limit: int
-    outcomes: tuple[str, ...]
+    outcomes: tuple[str, ...] = ("timeout", "ended")
     """The ways an episode can end. The first is that of reaching the time limit."""
     events: tuple[str, ...] = ()
     """What is counted per agent and step, such as kills."""
@@ -61,6 +90,18 @@ class Spec(PlainData):
     extent: tuple[float, float] | None = None
     """The field's width and height, in the unit of `x` and `y`."""
     layout: Layout | None = None
+    state_size: int = 0
+    """The numbers in the global state that a batch carries for centralised learners."""
+    messages: int = 0
+    """The symbols among which each agent's last head chooses. Observations end in one row per
+    agent, with what that teammate last said as a one-hot."""
+    takes_turns: bool = False
+    open_seats: bool = False
+    """Agents come under names of their own, and each takes a free seat of its role."""
+    expected_steps: int | None = None
+    """A length that few episodes will pass, where the time limit says little about it."""
+    step_cost: float = 0.0
+    """Roughly, the seconds that one step of one lane takes. 0 for a compiled environment."""
 
     @model_validator(mode="after")
     def _layout_fits(self) -> Self:
@@ -91,6 +132,35 @@ class Spec(PlainData):
     @property
     def observation_size(self) -> int:
         return max(agent.observation_size for agent in self.agents)
+
+    @property
+    def image_shape(self) -> tuple[int, ...]:
+        return tuple(map(max, zip(*(agent.image_shape for agent in self.agents), strict=True)))
+
+    @property
+    def likely_steps(self) -> int:
+        """An episode's length, for planning time and memory."""
+        return min(self.time_limit, self.expected_steps or self.time_limit)
+
+    @property
+    def spans(self) -> Array:
+        """By agent and head: the `span`."""
+        return np.array([[head.span for head in agent.heads] for agent in self.agents], np.float32)
+
+    @property
+    def is_amount(self) -> Mask:
+        """By agent and head."""
+        return np.array([[bool(head.limits) for head in agent.heads] for agent in self.agents])
+
+    @property
+    def possible(self) -> Mask:
+        """By agent: the columns of a legal mask that are not padding."""
+        edges = self.head_edges
+        possible = np.zeros((len(self.agents), edges[-1]), bool)
+        for own, agent in zip(possible, self.agents, strict=True):
+            for start, head in zip(edges, agent.heads, strict=False):
+                own[start : start + len(head.choices)] = True
+        return possible
 
     @property
     def head_edges(self) -> tuple[int, ...]:

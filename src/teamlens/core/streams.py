@@ -6,6 +6,7 @@ Flood, 2014).
 """
 
 import hashlib
+import math
 
 import numpy as np
 
@@ -39,6 +40,18 @@ def world_key(episode_key: Key) -> Key:
 @inlined
 def agent_key(episode_key: Key, agent: int) -> Key:
     return branch(episode_key, 1 + agent)
+
+
+@inlined
+def amount_key(episode_key: Key, agent: int) -> Key:
+    return branch(episode_key, -2 - agent)
+
+
+@inlined
+def normal(key: Key, number: int) -> float:
+    """Draw `number` of the stream `key`, from the standard normal distribution (Box-Muller)."""
+    radius = math.sqrt(-2 * math.log(1 - uniform(key, 2 * number)))
+    return radius * math.cos(2 * math.pi * uniform(key, 2 * number + 1))
 
 
 @inlined

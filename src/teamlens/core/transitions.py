@@ -39,10 +39,15 @@ def empty_transitions(steps: int, lanes: int, members: int) -> Transitions:
 
 
 @kernel
-def open_decisions(transitions: Transitions, slot: int, seats: Mask, agents: Array) -> None:
+def open_decisions(
+    transitions: Transitions, slot: int, seats: Mask, ticks: Array, agents: Array
+) -> None:
     """Note that `seats` have decided, which completes their previous transitions."""
     for lane in range(len(seats)):
         for member, agent in enumerate(agents):
+            if ticks[lane] == 0:
+                # Only an episode that a resumed run could not carry on leaves one open here.
+                transitions.open_slot[lane, member] = NO_DECISION
             transitions.reward[slot, lane, member] = 0
             transitions.successor[slot, lane, member] = OPEN if seats[lane, agent] else NO_DECISION
             if seats[lane, agent]:
@@ -81,6 +86,7 @@ def carry_over(
     lanes, members = np.nonzero(is_open)
     slots = ended.open_slot[is_open]
     for source, target in (*columns, (ended.reward, following.reward)):
+        target[0] = 0
         target[0, lanes, members] = source[slots, lanes, members]
     following.successor[0] = np.where(is_open, OPEN, NO_DECISION)
     following.open_slot[:] = np.where(is_open, 0, NO_DECISION)

@@ -1,11 +1,16 @@
 """The built-in environments."""
 
-from teamlens.core.env import Env
+from typing import TYPE_CHECKING
+
 from teamlens.core.registry import Registry
 
-ENVIRONMENTS: Registry[Env] = Registry(
+if TYPE_CHECKING:  # worker processes import this package, and have no need of Numba
+    from teamlens.envs.compiled import CompiledEnv
+
+ENVIRONMENTS: "Registry[CompiledEnv]" = Registry(
     "environment",
     {
         "kaz": "teamlens.envs.kaz.env:Kaz",
+        "spread": "teamlens.envs.spread.env:Spread",
     },
 )

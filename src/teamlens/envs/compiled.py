@@ -1,30 +1,63 @@
 """The bookkeeping that all compiled environments share, so that each states only its rules."""
 
 from abc import abstractmethod
-from typing import Any
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask, Tree, copy_tree, fill_tree
-from teamlens.core.batch import NO_EPISODE, Batch
-from teamlens.core.env import Env, Episodes
-from teamlens.core.errors import TeamlensError
+from teamlens.core.batch import NO_EPISODE, Batch, Decision, empty_batch
+from teamlens.core.env import Blueprint, Drawable, Env, Episodes, check_legal
 from teamlens.core.kernels import inlined, kernel
+from teamlens.core.policy import Policy
+from teamlens.core.settings import Settings
+from teamlens.core.spec import Spec
 from teamlens.core.streams import branch, root_key
 
 _QUEUE = np.dtype([("key", np.uint64), ("next", np.int64), ("stop", np.int64)])
-_ALL_LEGAL = -1
 
 
 class CompiledEnv(Env):
     """Keeps its whole state in arrays, and handles action checks, time limits and resets."""
 
+    settings_type: ClassVar[type[Settings]] = Settings
+    default_learner: ClassVar[str] = "ppo"
+    default_steps: ClassVar[int] = 1_000_000
+    scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {}
+    """Scripted policies, each built from the environment that it will play in."""
+    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """See `Blueprint.tuned`."""
+
     def __init__(self, settings: Any, lanes: int) -> None:
-        super().__init__(settings, lanes)
+        spec = self.declare(settings)
+        super().__init__(spec, empty_batch(spec, lanes))
+        self.settings = settings
+        self._is_amount, self._has_amounts = spec.is_amount, spec.is_amount.any()
+        limits = [[head.limits or (None, None) for head in agent.heads] for agent in spec.agents]
+        self._limits = np.moveaxis(np.array(limits, np.float32), -1, 0)
         self._edges = np.array(self.spec.head_edges)
+        self._ended = self.batch.as_it_ended()
         self._queue = np.zeros(1, _QUEUE)
         self._leaving = np.zeros_like(self.batch.alive)
         self._starting = np.zeros(lanes, bool)
+
+    @classmethod
+    @abstractmethod
+    def declare(cls, settings: Any) -> Spec: ...
+
+    @classmethod
+    def blueprint(cls, settings: Any) -> Blueprint:
+        return Blueprint(
+            spec=cls.declare(settings),
+            build=partial(cls, settings),
+            build_drawable=partial(cls, settings, 1) if issubclass(cls, Drawable) else None,
+            scripts=cls.scripts,
+            default_learner=cls.default_learner,
+            default_budget={"steps": cls.default_steps},
+            tuned=cls.tuned,
+        )
 
     @abstractmethod
     def world_arrays(self) -> Tree:
@@ -38,27 +71,37 @@ class CompiledEnv(Env):
     @abstractmethod
     def play(self, actions: Array) -> None:
         """Advance the lanes that have an episode. Add to `batch.rewards` and `batch.events`, and
-        set `batch.terminated`, and `batch.outcome` when that ends the last agent."""
+        set `batch.terminated`, and `batch.outcome` when that ends the last agent.
+
+        `actions` is by lane, agent and head. If any head is continuous it is float32, with the
+        amounts clipped to their limits."""
 
     @abstractmethod
     def observe(self, seats: Mask, observations: Array) -> None:
         """Write what `seats` see."""
 
+    def paint(self, seats: Mask, images: Array) -> None:
+        """Write the images that `seats` see, if the spec declares any."""
+
     def reset(self, episodes: Episodes) -> None:
         self._queue[0] = (root_key(episodes.seed, episodes.split), episodes.first, episodes.stop)
         _deal_first_episodes(self.batch, self._queue, self._starting)
         self.start(self._starting)
-        self.observe(self.batch.alive, self.batch.observations)
+        self._look(self.batch.alive, self.batch)
 
-    def step(self, actions: Array) -> None:
-        batch = self.batch
-        self._check(actions)
+    def step(self, decision: Decision) -> None:
+        batch, actions = self.batch, decision.actions
+        check_legal(self.spec, batch, actions, self._edges)
+        if self._has_amounts:
+            # These two skip a NaN, which stands for no limit.
+            amounts = np.fmin(np.fmax(decision.amounts, self._limits[0]), self._limits[1])
+            actions = np.where(self._is_amount, amounts, actions.astype(np.float32))
         _clear_results(batch)
         self.play(actions)
         if _settle(batch, self.spec.time_limit, self._queue, self._leaving, self._starting):
-            self.observe(self._leaving, batch.final_observations)
+            self._look(self._leaving, self._ended)
             self.start(self._starting)
-        self.observe(batch.alive, batch.observations)
+        self._look(batch.alive, batch)
 
     def snapshot(self) -> Tree:
         return copy_tree(self._state())
@@ -66,35 +109,14 @@ class CompiledEnv(Env):
     def restore(self, snapshot: Tree) -> None:
         fill_tree(self._state(), snapshot)
 
+    def _look(self, seats: Mask, into: Batch) -> None:
+        if into.observations.size:
+            self.observe(seats, into.observations)
+        if into.images.size:
+            self.paint(seats, into.images)
+
     def _state(self) -> Tree:
         return {"batch": self.batch._asdict(), "queue": self._queue, "world": self.world_arrays()}
-
-    def _check(self, actions: Array) -> None:
-        # Kernels do not check bounds.
-        expected = (*self.batch.acting.shape, len(self._edges) - 1)
-        if actions.shape != expected:
-            raise TeamlensError(f"Actions must have the shape {expected}, not {actions.shape}.")
-        seat = _first_illegal_seat(self.batch, actions, self._edges)
-        if seat != _ALL_LEGAL:
-            lane, agent = divmod(seat, len(self.spec.agents))
-            raise TeamlensError(
-                f"{self.spec.names[agent]} cannot play {actions[lane, agent].squeeze().tolist()} "
-                f"at step {self.batch.tick[lane]}: it is not one of its legal actions."
-            )
-
-
-@kernel
-def _first_illegal_seat(batch: Batch, actions: Array, edges: Array) -> int:
-    lanes, agents = batch.acting.shape
-    for head in range(len(edges) - 1):
-        start, stop = edges[head], edges[head + 1]
-        for lane in range(lanes):
-            for agent in range(agents):
-                if batch.acting[lane, agent]:
-                    index = start + actions[lane, agent, head]
-                    if not (start <= index < stop and batch.legal[lane, agent, index]):
-                        return int(lane * agents + agent)
-    return _ALL_LEGAL
 
 
 @kernel

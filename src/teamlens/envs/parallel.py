@@ -13,6 +13,7 @@ from teamlens.core.batch import NO_EPISODE, empty_decision
 from teamlens.core.drawing import Painter
 from teamlens.core.env import Drawable, Env, Episodes, HasGlobalState
 from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.translation import MisfitError, Translator
 
 Infos = dict[str, dict[str, Any]]
 
@@ -21,21 +22,27 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
     """`reset(seed=s)` plays episode 0 of seed s, and each `reset()` after it the next episode."""
 
     def __init__(self, name: str, env: Env, render_mode: str | None) -> None:
-        modes = ["rgb_array"] if isinstance(env, Drawable) else []
+        self._world = world = env.unwrapped
+        modes = ["rgb_array"] if isinstance(world, Drawable) else []
         if render_mode is not None and render_mode not in modes:
             raise unknown("render_mode", render_mode, modes)
         self.metadata = {"name": name, "render_modes": modes, "is_parallelizable": True}
         self.render_mode = render_mode
         self.possible_agents = env.spec.names
         self.agents: list[str] = []
-        self.observation_spaces = {a.name: a.observation_space() for a in env.spec.agents}
-        self.action_spaces = {a.name: a.action_space() for a in env.spec.agents}
-        if isinstance(env, HasGlobalState):
-            bounds = env.spec.agents[0].observation_bounds
-            self.state_space = Box(*bounds, env.global_state().shape[1:], np.float32)
-        self._env = env
+        self._env, self._decision = env, empty_decision(env.spec, 1)
         self._seats = {agent: index for index, agent in enumerate(self.possible_agents)}
-        self._actions = empty_decision(env.spec, 1).actions
+        self._translators = {
+            agent: Translator(env.spec, seat) for agent, seat in self._seats.items()
+        }
+        self.observation_spaces = {
+            a: each.observation_space() for a, each in self._translators.items()
+        }
+        self.action_spaces = {a: each.action_space() for a, each in self._translators.items()}
+        if isinstance(world, HasGlobalState):
+            low, high = env.spec.agents[0].observation_bounds
+            bounds = -np.inf if low is None else low, np.inf if high is None else high
+            self.state_space = Box(*bounds, world.global_state().shape[1:], np.float32)
         self._seed, self._episode = secrets.randbits(32), NO_EPISODE
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -50,8 +57,8 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
         self._env.reset(Episodes(self._seed, "train", self._episode, self._episode + 1))
         self.agents = self._names(self._env.batch.alive[0])
-        if self.render_mode and isinstance(self._env, Drawable):
-            self._artist = self._env.artist(0)
+        if self.render_mode and isinstance(self._world, Drawable):
+            self._artist = self._world.artist(0)
             self._painter, self._stamps = Painter(self._artist.artwork), self._artist.stamps()
             self.metadata["render_fps"] = self._artist.artwork.steps_per_second
         return self._observations(self.agents), {agent: {} for agent in self.agents}
@@ -64,7 +71,7 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         batch = self._env.batch
         for agent in self._names(batch.acting[0]):
             self._enter_action(agent, actions.get(agent))
-        self._env.step(self._actions)
+        self._env.step(self._decision)
         if self.render_mode:
             self._stamps = self._artist.stamps()
         self.agents = self._names(batch.alive[0])
@@ -82,9 +89,9 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         )
 
     def state(self) -> Array:
-        if not isinstance(self._env, HasGlobalState):
+        if not isinstance(self._world, HasGlobalState):
             raise NotImplementedError(f"{self.metadata['name']} has no global state.")
-        state: Array = self._env.global_state()[0]
+        state: Array = self._world.global_state()[0]
         return state
 
     def render(self) -> Array | None:
@@ -93,17 +100,15 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         return np.array(self._painter.paint(self._stamps)) if self.render_mode else None
 
     def _enter_action(self, agent: str, action: Any) -> None:
-        entry = self._actions[0, self._seats[agent]]
+        seat, decision = self._seats[agent], self._decision
         try:
-            entry[:] = action
-        except (TypeError, ValueError, OverflowError):
-            pass
-        else:
-            if entry.tolist() == [action] if type(action) is int else (entry == action).all():
-                return
-        raise TeamlensError(
-            f"{agent} needs an action in {self.action_spaces[agent]}, not {action!r}."
-        )
+            self._translators[agent].read_action(
+                action, decision.actions[0, seat], decision.amounts[0, seat]
+            )
+        except MisfitError:
+            raise TeamlensError(
+                f"{agent} needs an action in {self.action_spaces[agent]}, not {action!r}."
+            ) from None
 
     def _names(self, mask: Mask) -> list[str]:
         return [agent for agent, wanted in zip(self._seats, mask.tolist(), strict=True) if wanted]
@@ -116,8 +121,8 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         batch, observations = self._env.batch, {}
         for name in agents:
             seat = self._seats[name]
-            agent = self._env.spec.agents[seat]
-            source = batch.observations if batch.alive[0, seat] else batch.final_observations
-            flat = source[0, seat, : agent.observation_size]
-            observations[name] = flat.reshape(agent.observation_shape).copy()
+            now = batch if batch.alive[0, seat] else batch.as_it_ended()
+            observations[name] = self._translators[name].observation(
+                now.observations[0, seat], now.images[0, seat], now.legal[0, seat]
+            )
         return observations

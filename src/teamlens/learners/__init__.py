@@ -7,5 +7,9 @@ LEARNERS: Registry[Learner] = Registry(
     "learner",
     {
         "ppo": "teamlens.learners.ppo.learner:Ppo",
+        "mappo": "teamlens.learners.ppo.learner:Mappo",
+        "dqn": "teamlens.learners.dqn.learner:Dqn",
+        "vdn": "teamlens.learners.dqn.learner:Vdn",
+        "qmix": "teamlens.learners.dqn.learner:Qmix",
     },
 )

@@ -8,36 +8,52 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from teamlens.core.drawing import Film
 from teamlens.runs.replays import Replay
 
-_MOST_ITEMS = 160_000
-"""Stamps and scores in all of a page's replays, at about 20 bytes each."""
+_MOST_BYTES = 3_200_000
+"""For all of a page's replays."""
+_STAMP_BYTES, _SCORE_BYTES = 20, 5
 
 
 def player_data(replays: Mapping[str, Replay]) -> dict[str, Any] | None:
     if not replays:
         return None
     first = next(iter(replays.values()))
-    artwork = first.artwork
+    artwork, episodes = first.artwork, []
+    is_filmed = isinstance(artwork.sprites, Film)
+    sprites = [] if is_filmed else [_data_uri(image) for image in artwork.sprites.values()]
+    for label, replay in replays.items():
+        kept, offset = _frames_that_fit(replay, len(replays)), len(sprites) * is_filmed
+        episodes.append(_episode(label, replay, kept, offset))
+        if isinstance(film := replay.artwork.sprites, Film):
+            shown = {stamp.sprite for frame in replay.frames[:kept] for stamp in frame}
+            sprites += [_uri("webp", file) for name, file in film.files.items() if name in shown]
     return {
         "stepsPerSecond": artwork.steps_per_second,
         "size": artwork.backdrop.size,
         "backdrop": _data_uri(artwork.backdrop),
-        "sprites": [_data_uri(image) for image in artwork.sprites.values()],
+        "sprites": sprites,
         "agents": [
             {"name": name, "colour": artwork.agent_colours[name]} for name in first.spec.names
         ],
-        "replays": [
-            _episode(label, replay, _MOST_ITEMS // len(replays))
-            for label, replay in replays.items()
-        ],
+        "replays": episodes,
     }
 
 
-def _episode(label: str, replay: Replay, most_items: int) -> dict[str, Any]:
-    sprites = {name: index for index, name in enumerate(replay.artwork.sprites)}
-    sizes = np.cumsum([len(frame) + len(replay.spec.agents) / 4 for frame in replay.frames])
-    kept = int(np.searchsorted(sizes, most_items, "right"))
+def _frames_that_fit(replay: Replay, replays: int) -> int:
+    film = replay.artwork.sprites
+    unsent = dict(film.files) if isinstance(film, Film) else {}
+    sizes = [
+        _SCORE_BYTES * len(replay.spec.agents)
+        + sum(_STAMP_BYTES + len(unsent.pop(stamp.sprite, b"")) * 4 // 3 for stamp in frame)
+        for frame in replay.frames
+    ]
+    return max(1, int(np.searchsorted(np.cumsum(sizes), _MOST_BYTES / replays, "right")))
+
+
+def _episode(label: str, replay: Replay, kept: int, first_sprite: int) -> dict[str, Any]:
+    sprites = {name: index for index, name in enumerate(replay.artwork.sprites, first_sprite)}
     return {
         "label": label,
         "episode": replay.episode,
@@ -56,4 +72,8 @@ def _episode(label: str, replay: Replay, most_items: int) -> dict[str, Any]:
 def _data_uri(image: Image.Image) -> str:
     png = io.BytesIO()
     image.save(png, "PNG")
-    return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+    return _uri("png", png.getvalue())
+
+
+def _uri(kind: str, file: bytes) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(file).decode()}"

@@ -1,15 +1,15 @@
 """Records play, one row per decision."""
 
+from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.batch import NO_EPISODE, Batch, Decision
-from teamlens.core.env import Episodes, HasFeatures
+from teamlens.core.env import Env, Episodes, HasFeatures, PolicyMaker
 from teamlens.core.kernels import kernel
 from teamlens.core.spec import Spec
-from teamlens.runs.entrants import PolicyMaker
 from teamlens.runs.playing import decisions, efficient_lanes
 from teamlens.runs.recipes import EnvRecipe
 
@@ -21,6 +21,7 @@ class Rows(NamedTuple):
     step: Array
     agent: Array
     actions: Array
+    amounts: Array
     probabilities: Array
     reward: Array
     events: Array
@@ -42,20 +43,24 @@ class Recording(NamedTuple):
 def record_decisions(recipe: EnvRecipe, make_policy: PolicyMaker, episodes: Episodes) -> Recording:
     """A row's reward and events are all that came to the agent before its next decision, or before
     the episode's end if it had none."""
-    env = recipe.build(min(len(episodes), efficient_lanes(recipe)))
+    with closing(recipe.build(min(len(episodes), efficient_lanes(recipe)))) as env:
+        return _record(env, make_policy, episodes)
+
+
+def _record(env: Env, make_policy: PolicyMaker, episodes: Episodes) -> Recording:
     batch, seats = env.batch, env.batch.acting.shape
     rows, used = _empty_rows(env.spec, 32 * batch.acting.size), 0
     last_rows, outcomes = np.full(seats, _NO_ROW), np.zeros(len(episodes), np.int32)
     features = np.zeros((*seats, len(env.spec.features)), np.float32)
     contexts = np.zeros(seats, np.int32)
-    measure = env.features if isinstance(env, HasFeatures) else None
+    measure = env.unwrapped.features if isinstance(env.unwrapped, HasFeatures) else None
     for decision in decisions(env, make_policy(env), episodes):
         if used + batch.acting.size > len(rows.step):
             rows = Rows(*(np.concatenate([column, np.zeros_like(column)]) for column in rows))
         if measure:
             measure(features, contexts)
         used = _add_rows(rows, used, last_rows, batch, decision, features, contexts)
-        env.step(decision.actions)
+        env.step(decision)
         _credit_rows(rows, last_rows, batch, episodes.first, outcomes)
     return Recording(env.spec, episodes, Rows(*(column[:used] for column in rows)), outcomes)
 
@@ -66,6 +71,7 @@ def _empty_rows(spec: Spec, count: int) -> Rows:
         step=np.zeros(count, np.int32),
         agent=np.zeros(count, np.int32),
         actions=np.zeros((count, len(spec.head_edges) - 1), np.int32),
+        amounts=np.zeros((count, len(spec.head_edges) - 1), np.float32),
         probabilities=np.zeros((count, spec.head_edges[-1]), np.float32),
         reward=np.zeros(count),
         events=np.zeros((count, len(spec.events)), np.int32),
@@ -94,6 +100,7 @@ def _add_rows(
             rows.agent[used] = agent
             for head in range(rows.actions.shape[1]):
                 rows.actions[used, head] = decision.actions[lane, agent, head]
+                rows.amounts[used, head] = decision.amounts[lane, agent, head]
             for index in range(rows.probabilities.shape[1]):
                 rows.probabilities[used, index] = decision.probabilities[lane, agent, index]
             for index in range(rows.features.shape[1]):

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from teamlens.core.env import Env
+from teamlens.core.code import import_named, name_for, names_code
+from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.policy import Policy, one_per_team
-from teamlens.core.spec import Spec
-from teamlens.envs import ENVIRONMENTS
-from teamlens.runs.callables import Actor, CallablePolicy, import_named, names_code
+from teamlens.envs.opening import is_trusted
+from teamlens.envs.request import EnvLike
+from teamlens.runs.callables import Actor, CallablePolicy
 from teamlens.runs.checkpoint import Checkpoint, Position
+from teamlens.runs.fit import check_fit
 from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder, resume_command
-from teamlens.runs.recipes import EnvRecipe, SerialEnvRecipe
+from teamlens.runs.keys import Sections, gather_keys, overridden
+from teamlens.runs.recipes import EnvRecipe, LearnerLike
 
-PolicyMaker: TypeAlias = Callable[[Env], Policy]
 TeamLike: TypeAlias = str | PathLike[str] | Callable[..., Any] | Actor
 
 
@@ -46,16 +49,43 @@ class Entrant:
         return name or next(iter(teams))
 
 
-def resolve_team(team: TeamLike, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
+@dataclass(frozen=True)
+class Setup:
+    """What the caller said about where a team plays, beyond what a run knows itself."""
+
+    env: EnvLike | None = None
+    settings: Mapping[str, Any] | None = None
+    algo: LearnerLike | None = None
+    workers: int | None = None
+
+    @cached_property
+    def keys(self) -> Sections:
+        return gather_keys(self.settings, ["env", "spec"])
+
+    def recipe(self, for_callable: bool = False) -> EnvRecipe:
+        assert self.env is not None
+        options = {"facts": self.keys["spec"], "workers": self.workers}
+        return EnvRecipe.checked(self.env, self.keys["env"], for_callable=for_callable, **options)
+
+    def recipe_after(self, own: EnvRecipe) -> EnvRecipe:
+        """A run's own environment keeps its settings. Another gets only its messages."""
+        source = own.source if self.env is None else self.env
+        is_own = name_for(source) == own.name or not is_trusted(own.name)
+        inherited = {k: v for k, v in own.settings.items() if is_own or k == "messages"}
+        facts = overridden(own.facts if is_own else {}, self.keys["spec"])
+        values = overridden(inherited, self.keys["env"])
+        return EnvRecipe.checked(source, values, facts=facts, workers=self.workers)
+
+
+def resolve_team(team: TeamLike, setup: Setup) -> Entrant:
     if not isinstance(team, str | PathLike) or (isinstance(team, str) and names_code(team)):
-        return _resolve_callable(team, env, env_values)
+        return _resolve_callable(team, setup)
     is_plain_name = isinstance(team, str) and Path(team).name == team
-    if is_plain_name and env is not None:
-        scripts = ENVIRONMENTS[env].baselines()
+    if is_plain_name and setup.env is not None and not (Path(team) / MANIFEST).exists():
+        recipe = setup.recipe()
+        scripts = recipe.blueprint.baselines
         if team in scripts:
-            return Entrant(
-                str(team), EnvRecipe.checked(env, env_values), {None: scripts[str(team)]}
-            )
+            return Entrant(str(team), recipe, {None: scripts[str(team)]})
         if not Path(team).exists():
             raise unknown("run folder or scripted policy", str(team), scripts)
     if is_plain_name and not Path(team).exists():
@@ -63,38 +93,39 @@ def resolve_team(team: TeamLike, env: str | None, env_values: Mapping[str, Any])
             f"There is no run folder {str(team)!r}. If you mean a scripted policy, name its "
             "environment with --env."
         )
-    return resolve_run(Path(team), env, env_values)
+    folder, seeds = open_seeds(Path(team), setup.algo)
+    return run_entrant(str(Path(team)), folder, seeds, setup.recipe_after(folder.manifest.env))
 
 
-def _resolve_callable(team: Any, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
-    if env is None:
+def _resolve_callable(team: Any, setup: Setup) -> Entrant:
+    if setup.env is None:
         raise TeamlensError("A policy of your own needs an environment to play in: give --env.")
-    recipe = SerialEnvRecipe.checked(env, env_values)
+    recipe = setup.recipe(for_callable=True)
     policy = CallablePolicy(import_named(team) if isinstance(team, str) else team, recipe.spec)
     name = team if isinstance(team, str) else getattr(team, "__name__", type(team).__name__)
     return Entrant(name, recipe, {None: always(policy)})
 
 
-def resolve_run(path: Path, env: str | None, env_values: Mapping[str, Any]) -> Entrant:
-    folder, seeds = open_seeds(path)
-    own = folder.manifest.env
-    inherited = own.settings if env in (None, own.name) else {}
-    recipe = EnvRecipe.checked(env or own.name, {**inherited, **env_values})
-    _check_fit(folder.manifest.spec, recipe.spec)
+def run_entrant(name: str, folder: RunFolder, seeds: Iterable[int], recipe: EnvRecipe) -> Entrant:
+    check_fit(folder.manifest.spec, recipe.spec)
     saved = read_checkpoints(folder, seeds)
     policies: dict[int | None, PolicyMaker] = {
         seed: always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
     }
-    return Entrant(str(path), recipe, policies, RunSource(folder, saved))
+    return Entrant(name, recipe, policies, RunSource(folder, saved))
 
 
-def open_seeds(path: Path) -> tuple[RunFolder, tuple[int, ...]]:
+def is_one_seed(path: Path) -> bool:
+    return path.name.startswith(SEED_PREFIX) and (path.parent / MANIFEST).exists()
+
+
+def open_seeds(path: Path, algo: LearnerLike | None) -> tuple[RunFolder, tuple[int, ...]]:
     """A run and its seeds; `RUN/seed-3` stands for that seed alone."""
-    if not (path.name.startswith(SEED_PREFIX) and (path.parent / MANIFEST).exists()):
-        folder = RunFolder.open(path)
-        return folder, folder.manifest.seeds
-    folder = RunFolder.open(path.parent)
-    return folder, (known_seed(folder, path.name.removeprefix(SEED_PREFIX)),)
+    folder = RunFolder.open(path.parent if is_one_seed(path) else path)
+    folder.manifest = folder.manifest.using(algo)
+    if is_one_seed(path):
+        return folder, (known_seed(folder, path.name.removeprefix(SEED_PREFIX)),)
+    return folder, folder.manifest.seeds
 
 
 def known_seed(folder: RunFolder, seed: int | str) -> int:
@@ -125,22 +156,3 @@ def trained_policy(folder: RunFolder, checkpoint: Checkpoint) -> Policy:
 
 def always(policy: Policy) -> PolicyMaker:
     return lambda env: policy
-
-
-def _check_fit(trained: Spec, offered: Spec) -> None:
-    if trained.names != offered.names:
-        raise TeamlensError(
-            f"The team was trained as {', '.join(trained.names)}, but this environment has "
-            f"{', '.join(offered.names)}."
-        )
-    for before, now in zip(trained.agents, offered.agents, strict=True):
-        if (before.observation_shape, before.heads) != (now.observation_shape, now.heads):
-            raise TeamlensError(
-                f"{now.name} was trained on observations of shape {before.observation_shape} and "
-                f"{before.action_space()}, but this environment has {now.observation_shape} and "
-                f"{now.action_space()}."
-            )
-    if trained.layout != offered.layout:
-        raise TeamlensError(
-            "This environment lays out its observations differently from the run's."
-        )

@@ -5,18 +5,20 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from teamlens.core.env import Episodes
+from teamlens.core.env import Episodes, PolicyMaker
 from teamlens.core.errors import TeamlensError
+from teamlens.core.policy import Lineup, RandomPolicy
 from teamlens.core.settings import Settings, parse_settings
+from teamlens.core.spec import Spec
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.manifest import LARGEST_SEED
 from teamlens.runs.pace import affordable_episodes
 from teamlens.runs.playing import play_episodes
-from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.scores import Evaluation, SeedScores, score
 from teamlens.runs.tally import Totals
 
 _MOST_AGENT_EPISODES = 20_000_000
+_MOST_RIVALS = 4
 
 
 class _Request(Settings):
@@ -44,7 +46,8 @@ def check_size(entrant: Entrant, episodes: Episodes) -> None:
 
 
 def fit_to_budget(entrant: Entrant, episodes: Episodes, seconds: float) -> Episodes:
-    contenders = len(entrant.policies) + len(entrant.env.kind.baselines())
+    contenders = len(entrant.policies) * (1 + len(_rivals(entrant.env.spec)))
+    contenders += len(entrant.env.blueprint.baselines)
     policy = next(iter(entrant.policies.values()))
     return episodes.part(
         0, affordable_episodes(entrant.env, policy, len(episodes), 0.8 * seconds / contenders)
@@ -58,7 +61,7 @@ def evaluate_entrant(
     totals = {
         seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
     }
-    seeds, baselines = {}, {}
+    seeds, baselines, against_random = {}, {}, {}
     if entrant.run:
         for seed, position in entrant.run.positions.items():
             seeds[seed] = SeedScores(
@@ -67,9 +70,12 @@ def evaluate_entrant(
                 finished=entrant.run.folder.is_finished(position),
             )
     if with_baselines:
-        batched = EnvRecipe(name=recipe.name, settings=recipe.settings)
-        for name, make in recipe.kind.baselines().items():
-            baselines[name] = score(spec, [play_episodes(batched, make, episodes)])
+        for name, make in recipe.blueprint.baselines.items():
+            baselines[name] = score(spec, [play_episodes(recipe.batched(), make, episodes)])
+        for team in _rivals(spec):
+            makers = (_against_random(make, spec, team) for make in entrant.policies.values())
+            played = [play_episodes(recipe, make, episodes) for make in makers]
+            against_random[team] = score(spec, played)
     evaluation = Evaluation(
         **dict(score(spec, [*totals.values()])),
         team=entrant.name,
@@ -78,5 +84,16 @@ def evaluate_entrant(
         cut_short=len(episodes) < wanted,
         seeds=seeds,
         baselines=baselines,
+        against_random=against_random,
     )
     return Evaluated(evaluation, totals)
+
+
+def _rivals(spec: Spec) -> list[str]:
+    """Between trained opponents, a return says little about either."""
+    return list(spec.teams) if 1 < len(spec.teams) <= _MOST_RIVALS else []
+
+
+def _against_random(make: PolicyMaker, spec: Spec, team: str) -> PolicyMaker:
+    seating = [[int(agent.team != team) for agent in spec.agents]]
+    return lambda env: Lineup([make(env), RandomPolicy(spec)], seating)

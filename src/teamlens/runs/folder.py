@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -169,7 +170,8 @@ def _locked(path: Path) -> Iterator[None]:
 
 
 def _fresh_path(manifest: Manifest) -> Path:
-    stem = f"{manifest.env.name}-{datetime.now():%Y%m%d-%H%M%S}"
+    env = re.sub(r"[^\w-]+", "-", manifest.env.name.split("/")[-1]).strip("-_")
+    stem = f"{env}-{datetime.now():%Y%m%d-%H%M%S}"
     paths = (Path("runs", f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     return next(path for path in paths if _claim(path))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.settings import plain_key
 
 Sections = dict[str, dict[str, Any]]
 
@@ -18,30 +19,37 @@ def gather_keys(
     for source in (_read_toml(config) if config else {}, settings or {}):
         given: dict[str, Any] = {}
         for key, value in _dotted(source):
-            if given.setdefault(key, value) != value:
-                raise TeamlensError(f"{key} is given twice, as {given[key]} and as {value}.")
+            first = given.setdefault(plain_key(key), value)
+            if first is not value and first != value:
+                raise TeamlensError(f"{plain_key(key)} is given twice, as {first} and as {value}.")
             section, dot, name = key.partition(".")
+            section = plain_key(section)
             if not dot:
-                full_keys = " or ".join(f"{section}.{key}" for section in sections)
+                full_keys = " or ".join(
+                    f"{section}.{key}" for section in sections if section != "spec"
+                )
                 raise TeamlensError(f"The setting {key!r} needs a section: write {full_keys}.")
             if section == "algo" and section not in gathered:
                 raise TeamlensError(f"{key} is for training. Only env. keys apply here.")
             if section not in gathered:
                 raise unknown("settings section", section, sections)
-            gathered[section][name] = value
+            gathered[section] = overridden(gathered[section], {name: value})
     return gathered
 
 
-def plain_key(key: str) -> str:
-    return key.strip().lower().replace("-", "_")
+def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Names keep their letter case, since another library's keywords may depend on it."""
+    changed = set(map(plain_key, changes))
+    kept = {key: each for key, each in values.items() if plain_key(key) not in changed}
+    return kept | {**changes}
 
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in values.items():
         if isinstance(value, Mapping):
-            yield from _dotted(value, f"{prefix}{plain_key(name)}.")
+            yield from _dotted(value, f"{prefix}{str(name).strip()}.")
         else:
-            yield prefix + plain_key(name), value
+            yield prefix + str(name).strip(), value
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def _sink_for(path: Path) -> Sink:
 
 def write_log(entrant: Entrant, episodes: Episodes, path: Path) -> None:
     spec, sink = entrant.env.spec, _sink_for(path)
-    chunk = max(1, _MOST_ROWS_IN_MEMORY // (spec.time_limit * len(spec.agents)))
+    chunk = max(1, _MOST_ROWS_IN_MEMORY // (spec.likely_steps * len(spec.agents)))
     with replacing(path) as partial, TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
         parts: list[Path] = []
         try:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from teamlens.core.plain import PlainData
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
-from teamlens.runs.recipes import EnvRecipe, LearnerRecipe
+from teamlens.runs.recipes import EnvRecipe, LearnerLike, LearnerRecipe
 
 FORMAT = 1
 LARGEST_SEED = 2**32 - 1
@@ -46,6 +46,11 @@ class Manifest(PlainData):
         if list(self.learners) != list(self.spec.teams):
             raise ValueError("the learners are not those of the environment's teams")
         return self
+
+    def using(self, algo: LearnerLike | None) -> Self:
+        """With the learner's class, where that is the user's own."""
+        learners = {team: recipe.using(algo) for team, recipe in self.learners.items()}
+        return self.model_copy(update={"learners": learners})
 
     def fingerprint(self, seed: int) -> str:
         """Ties a checkpoint to the settings and the seed that it was trained with."""

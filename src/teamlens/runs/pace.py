@@ -1,15 +1,17 @@
 """Fits work into a budget of wall time."""
 
+from contextlib import closing
 from time import monotonic
 
 from teamlens.core.batch import NO_EPISODE
-from teamlens.core.env import Episodes
+from teamlens.core.env import Episodes, PolicyMaker
 from teamlens.core.errors import TeamlensError
-from teamlens.runs.entrants import PolicyMaker
 from teamlens.runs.playing import decisions, efficient_lanes
 from teamlens.runs.recipes import EnvRecipe
 
 _QUICK_STEP = 1e-3
+_PROBED_EPISODE = 2**50
+"""Past any that is scored, so that how many are played does not depend on how they end."""
 _PROBE_LANES, _LEAST_PROBE_STEPS, _PROBE_SHARE = 64, 8, 0.1
 
 
@@ -30,11 +32,15 @@ def affordable_episodes(
     recipe: EnvRecipe, make_policy: PolicyMaker, wanted: int, seconds: float
 ) -> int:
     """How many of `wanted` episodes fit into `seconds`, judged from a short trial. At least 2."""
-    step_cost, length = _probe(recipe, make_policy, 1, wanted, seconds)
-    if step_cost < _QUICK_STEP and wanted * step_cost * length > seconds:
+    lanes = min(max(1, recipe.blueprint.workers), _probe_lanes(recipe))
+    step_cost, length = _probe(recipe, make_policy, lanes, wanted, seconds)
+    if (
+        step_cost < _QUICK_STEP
+        and lanes < _probe_lanes(recipe)
+        and wanted * step_cost * length > seconds
+    ):
         # A quick step is mostly overhead, which many lanes share.
-        lanes = min(_PROBE_LANES, efficient_lanes(recipe))
-        step_cost, length = _probe(recipe, make_policy, lanes, wanted, seconds)
+        step_cost, length = _probe(recipe, make_policy, _probe_lanes(recipe), wanted, seconds)
     return int(min(wanted, max(2, seconds / max(step_cost * length, 1e-9))))
 
 
@@ -42,21 +48,26 @@ def _probe(
     recipe: EnvRecipe, make_policy: PolicyMaker, lanes: int, wanted: int, seconds: float
 ) -> tuple[float, float]:
     """The seconds per step of one lane, and a cautious guess at an episode's steps."""
-    env, costs, finished = recipe.build(lanes), [], 0
-    step_cost, length = 0.0, float(env.spec.time_limit)
-    last, spent = monotonic(), 0.0
-    for decision in decisions(env, make_policy(env), Episodes(0, "train")):
-        env.step(decision.actions)
-        costs.append(monotonic() - last)
-        # The first step loads compiled code, so it says little.
-        spent += costs[-1] if len(costs) > 1 else 0
-        step_cost = spent / max(1, len(costs) - 1) / lanes
-        finished += int((env.batch.finished != NO_EPISODE).sum())
-        length = min(env.spec.time_limit, len(costs) * lanes / max(finished, 1e-9))
-        settled = wanted * step_cost * length <= seconds or (
-            lanes == 1 and step_cost < _QUICK_STEP and not recipe.one_at_a_time
-        )
-        if (len(costs) >= _LEAST_PROBE_STEPS and settled) or spent > _PROBE_SHARE * seconds:
-            break
+    costs, finished, longest = [], 0, recipe.spec.likely_steps
+    step_cost, length, spent = 0.0, float(longest), 0.0
+    with closing(recipe.build(lanes)) as env:
         last = monotonic()
+        for decision in decisions(env, make_policy(env), Episodes(0, "test", _PROBED_EPISODE)):
+            env.step(decision)
+            costs.append(monotonic() - last)
+            # The first step loads compiled code, so it says little.
+            spent += costs[-1] if len(costs) > 1 else 0
+            step_cost = spent / max(1, len(costs) - 1) / lanes
+            finished += int((env.batch.finished != NO_EPISODE).sum())
+            length = min(max(longest, len(costs)), len(costs) * lanes / max(finished, 1e-9))
+            settled = wanted * step_cost * length <= seconds or (
+                step_cost < _QUICK_STEP and lanes < _probe_lanes(recipe)
+            )
+            if (len(costs) >= _LEAST_PROBE_STEPS and settled) or spent > _PROBE_SHARE * seconds:
+                break
+            last = monotonic()
     return step_cost, length
+
+
+def _probe_lanes(recipe: EnvRecipe) -> int:
+    return min(_PROBE_LANES, efficient_lanes(recipe))

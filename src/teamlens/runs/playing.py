@@ -3,15 +3,18 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from contextvars import ContextVar
 from dataclasses import replace
 from itertools import pairwise
+from math import prod
 from typing import TypeVar
 
 import numpy as np
 
 from teamlens.core.batch import NO_EPISODE, Decision
 from teamlens.core.env import Env, Episodes
+from teamlens.core.learner import usual_lanes
 from teamlens.core.machine import usable_cores
 from teamlens.core.policy import Controller, Policy
 from teamlens.runs.recipes import EnvRecipe
@@ -35,19 +38,19 @@ def play_episodes(
 ) -> Totals:
     """Totals in episode order. They do not depend on `lanes` or on the number of cores."""
     threads = max(1, min(usable_cores(), len(episodes) // _LEAST_EPISODES_PER_THREAD))
-    threads = 1 if recipe.one_at_a_time or _has_own_core.get() else threads
+    threads = 1 if _is_serial(recipe) or _has_own_core.get() else threads
     edges = np.linspace(episodes.first, episodes.stop, threads + 1).astype(int).tolist()
     lanes = lanes or efficient_lanes(recipe)
     abandoned = threading.Event()
 
     def play_share(first: int, stop: int) -> Totals:
-        env = recipe.build(min(lanes, stop - first))
-        tally = Tally(env.spec, env.lanes)
-        for decision in decisions(env, make_policy(env), replace(episodes, first=first, stop=stop)):
-            env.step(decision.actions)
-            tally.add(env.batch)
-            if abandoned.is_set():
-                break
+        with closing(recipe.build(min(lanes, stop - first))) as env:
+            tally, share = Tally(env.spec, env.lanes), replace(episodes, first=first, stop=stop)
+            for decision in decisions(env, make_policy(env), share):
+                env.step(decision)
+                tally.add(env.batch)
+                if abandoned.is_set():
+                    break
         return tally.take_finished()
 
     if threads == 1:
@@ -67,7 +70,7 @@ def side_by_side(
 ) -> list[Result]:
     """Run jobs that play episodes, each on one core. Whole jobs make larger batches than the
     shares of one job would."""
-    threads = 1 if recipe.one_at_a_time else min(_MOST_JOBS_AT_ONCE, usable_cores())
+    threads = 1 if _is_serial(recipe) else min(_MOST_JOBS_AT_ONCE, usable_cores())
     if threads == 1:
         return [job(item) for item in items]
     with ThreadPoolExecutor(threads, "teamlens-job", lambda: _has_own_core.set(True)) as pool:
@@ -86,5 +89,12 @@ def efficient_lanes(recipe: EnvRecipe) -> int:
     if recipe.one_at_a_time:
         return 1
     spec = recipe.spec
-    per_lane = len(spec.agents) * spec.observation_size
-    return min(4096, max(1, _OBSERVED_NUMBERS_PER_STEP // per_lane))
+    if spec.step_cost:
+        return max(usual_lanes(spec), recipe.blueprint.workers)
+    per_lane = len(spec.agents) * (spec.observation_size + prod(spec.image_shape) // 4)
+    return min(4096, max(1, _OBSERVED_NUMBERS_PER_STEP // max(per_lane, 1)))
+
+
+def _is_serial(recipe: EnvRecipe) -> bool:
+    """Python environments gain nothing from threads, and their workers already use every core."""
+    return recipe.one_at_a_time or recipe.spec.step_cost > 0

@@ -3,11 +3,11 @@
 import math
 
 from teamlens.core.arrays import Tree, copy_tree, fill_tree
-from teamlens.core.env import Episodes
+from teamlens.core.env import Episodes, PolicyMaker
 from teamlens.core.policy import Controller, one_per_team
 from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.curve import Curve
-from teamlens.runs.entrants import PolicyMaker
+from teamlens.runs.league import League
 from teamlens.runs.manifest import Manifest
 from teamlens.runs.tally import Tally, Totals
 
@@ -24,22 +24,29 @@ class Replica:
             team: recipe.kind(spec, spec.teams[team], recipe.parsed, lanes, seed)
             for team, recipe in manifest.learners.items()
         }
+        self._league = None
+        if League.suits(spec, manifest.learners):
+            self._league = League(spec, self._learners, manifest.learners)
         players = [self._learners.get(team) or fixed(self._env) for team in spec.teams]  # type: ignore[misc]
-        self._controller = Controller(one_per_team(spec, players), spec, lanes)
+        self._controller = Controller(self._league or one_per_team(spec, players), spec, lanes)
         self._tally = Tally(spec, lanes)
         self._period = math.lcm(*(learner.period for learner in self._learners.values()))
         self.steps_per_round = self._period * lanes
 
     def play_round(self, remaining: float) -> Totals:
-        """Train up to the next point at which everything can be saved."""
+        """Train up to the next point at which everything can be saved. Returns the episodes that
+        ended, apart from those against past opponents."""
         env, learners = self._env, self._learners.values()
+        if self._league:
+            self._league.begin_round(remaining)
         for _ in range(self._period):
             decision = self._controller.decide(env.batch)
-            env.step(decision.actions)
+            env.step(decision)
             for learner in learners:
                 learner.learn(env.batch, decision, remaining)
             self._tally.add(env.batch)
-        return self._tally.take_finished()
+        ended = self._tally.take_finished()
+        return ended.select(self._league.is_even_match(ended.episode)) if self._league else ended
 
     def figures(self) -> dict[str, float]:
         return {
@@ -57,6 +64,7 @@ class Replica:
         state = {
             "env": self._env.snapshot(),
             "learners": {index: learner.snapshot() for index, learner in learners.items()},
+            "league": self._league.snapshot() if self._league else {},
             **copy_tree(self._loop_arrays()),
         }
         weights = {index: learner.weights() for index, learner in learners.items()}
@@ -67,16 +75,20 @@ class Replica:
         self.curve.rows = list(checkpoint.curve)
         self._env.restore(state["env"])
         for index, learner in enumerate(self._learners.values()):
-            learner.restore(checkpoint.weights[str(index)], state["learners"][str(index)])
+            snapshot = state.get("learners", {}).get(str(index), {})
+            learner.restore(checkpoint.weights[str(index)], snapshot)
+        if self._league:
+            self._league.restore(state["league"])
         fill_tree(self._loop_arrays(), state)
 
     def close(self) -> None:
         for learner in self._learners.values():
             learner.close()
+        self._env.close()
 
     def _loop_arrays(self) -> Tree:
         return {
             "memory": self._controller.memory,
-            "episodes": self._tally.running(),
+            "episodes": self._tally.running() if self._env.keeps_episodes else {},
             "curve": self.curve.unfinished_row(),
         }

@@ -41,6 +41,8 @@ class Evaluation(Scores):
     seeds: dict[int, SeedScores]
     baselines: dict[str, Scores]
     """Empty for a scripted policy."""
+    against_random: dict[str, Scores]
+    """Where teams compete, by team: the games in which all the others play at random."""
 
 
 def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:

@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from teamlens.core.arrays import Array
 from teamlens.core.batch import empty_batch
-from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.errors import TeamlensError
 from teamlens.core.policy import Controller, Policy
+from teamlens.core.seating import Seating
 from teamlens.core.spec import Spec
 from teamlens.core.streams import root_key
+from teamlens.core.translation import MisfitError, Translator
+from teamlens.envs import messages
 
 
 class Team:
@@ -19,11 +20,12 @@ class Team:
 
     def __init__(self, policy: Policy, spec: Spec, seed: int) -> None:
         self.agents = spec.names
-        self._spec = spec
-        self._seats = {name: seat for seat, name in enumerate(self.agents)}
+        self._spec, self._seating = spec, Seating(spec)
+        self._translators = [Translator(spec, seat) for seat in range(len(self.agents))]
         self._batch = empty_batch(spec, 1)
-        self._every_action = self._batch.legal.copy()
         self._controller = Controller(policy, spec, 1)
+        self._relay = messages.Relay(spec, 1)
+        self._seats: dict[Any, int] = {}
         self.reset(seed)
 
     def reset(self, seed: int | None = None) -> None:
@@ -33,49 +35,71 @@ class Team:
         self._batch.episode[0] += 1
         self._batch.tick[0] = 0
         self._batch.key[0] = root_key(self._seed, f"play/{self._batch.episode[0]}")
+        self._seating.clear()
+        self._relay.hush(0)
 
     def act(
-        self, observations: Mapping[str, Any], infos: Mapping[str, Any] | None = None
-    ) -> dict[str, Any]:
-        """An action for each agent in `observations`. An `action_mask` in its info is obeyed."""
+        self, observations: Mapping[Any, Any], infos: Mapping[Any, Any] | None = None
+    ) -> dict[Any, Any]:
+        """An action for each agent in `observations`. An `action_mask` is obeyed, and messages
+        are passed among the agents unless the observations already bring them."""
         if not isinstance(observations, Mapping):
             kind = type(observations).__name__
             raise TeamlensError(f"act takes a dictionary of observations by agent, not a {kind}.")
         batch = self._batch
-        batch.acting[:] = False
-        batch.legal[:] = self._every_action
-        for name, observation in observations.items():
-            self._enter(name, observation, ((infos or {}).get(name) or {}).get("action_mask"))
-        batch.alive[:] = batch.acting
-        actions = self._controller.decide(batch).actions[0]
+        relays = bool(self._spec.messages) and not any(map(_has_messages, observations.values()))
+        self._take_seats(observations)
+        for name, seat in self._seats.items():
+            seen = observations[name]
+            if relays:
+                seen = {messages.OBSERVATION: seen, messages.HEARD: self._relay.heard()[0, seat]}
+            self._enter(name, seat, seen, (infos or {}).get(name))
+        decision = self._controller.decide(batch)
         batch.tick[0] += 1
-        chosen = actions[:, 0].tolist() if actions.shape[1] == 1 else actions.copy()
-        return {name: chosen[self._seats[name]] for name in observations}
+        if relays:
+            self._relay.speak(batch.acting, decision.actions[..., -1])
+        actions = {
+            name: self._translators[seat].action(
+                decision.actions[0, seat], decision.amounts[0, seat]
+            )
+            for name, seat in self._seats.items()
+        }
+        return (
+            {name: each[messages.ACTION] for name, each in actions.items()} if relays else actions
+        )
 
     @property
-    def probabilities(self) -> dict[str, Array]:
-        """What the last `act` drew each action from."""
-        drawn_from, acted = self._controller.decision.probabilities[0], self._batch.acting[0]
-        return {name: drawn_from[seat].copy() for name, seat in self._seats.items() if acted[seat]}
+    def probabilities(self) -> dict[Any, Array]:
+        """What the last `act` drew each action from, with all heads side by side."""
+        drawn_from, possible = self._controller.decision.probabilities[0], self._spec.possible
+        return {name: drawn_from[seat, possible[seat]] for name, seat in self._seats.items()}
 
-    def _enter(self, name: str, observation: Any, mask: Any) -> None:
-        if name not in self._seats:
-            raise unknown("agent", str(name), self.agents)
-        seat, batch = self._seats[name], self._batch
-        agent, values = self._spec.agents[seat], np.asarray(observation)
-        if values.shape != agent.observation_shape:
-            raise TeamlensError(
-                f"{name} was trained on observations of shape {agent.observation_shape}, not "
-                f"{values.shape}. Give the environment the run's settings."
+    def _take_seats(self, observations: Mapping[Any, Any]) -> None:
+        batch = self._batch
+        batch.terminated[:] = batch.acting[:] = False
+        if self._spec.open_seats and not self._spec.takes_turns:
+            for gone in [
+                name for name in self._seating.seats if name not in map(str, observations)
+            ]:
+                batch.terminated[0, self._seating.seats[gone]] = True
+                self._seating.vacate(gone)
+        self._seats = {name: self._seating.seat_of(name) for name in observations}
+        batch.acting[0, list(self._seats.values())] = True
+        batch.alive[:] = batch.acting
+
+    def _enter(self, name: Any, seat: int, observation: Any, info: Any) -> None:
+        batch, translator = self._batch, self._translators[seat]
+        try:
+            translator.read_observation(
+                observation, batch.observations[0, seat], batch.images[0, seat]
             )
-        if not np.isfinite(values).all():
-            raise TeamlensError(f"The observation of {name} holds NaN or infinity.")
-        batch.observations[0, seat, : values.size] = values.ravel()
-        batch.acting[0, seat] = True
-        if mask is not None:
-            choices = len(agent.heads[0].choices)
-            if np.shape(mask) != (choices,) or not np.any(mask):
-                raise TeamlensError(
-                    f"The action_mask of {name} needs {choices} entries, not all 0."
-                )
-            batch.legal[0, seat, :choices] = mask
+            translator.read_mask(observation, info, batch.legal[0, seat])
+        except MisfitError as misfit:
+            raise TeamlensError(
+                f"The observation of {name} {misfit}. It must be as in training."
+            ) from None
+
+
+def _has_messages(observation: Any) -> bool:
+    keys = {messages.OBSERVATION, messages.HEARD}
+    return isinstance(observation, Mapping) and set(observation) == keys

@@ -1,15 +1,20 @@
 """Starts and continues runs."""
 
 import platform
+from collections.abc import Mapping
 from importlib.metadata import version
+from typing import Any
 
 from pydantic import Field
 
-from teamlens.core.settings import Settings, parse_settings
+from teamlens.core.errors import TeamlensError
+from teamlens.core.machine import free_memory
+from teamlens.core.settings import Settings, parse_settings, plain_key
+from teamlens.envs.request import EnvLike
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.keys import Sections
 from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest
-from teamlens.runs.recipes import EnvRecipe, learner_recipes
+from teamlens.runs.recipes import EnvRecipe, LearnerLike, learner_kind, learner_recipes
 
 _RECORDED_PACKAGES = ("teamlens", "numpy", "numba", "jax", "jaxlib", "optax")
 
@@ -26,32 +31,65 @@ def parse_budget(seconds: float | None, steps: float | None) -> Budget | None:
 
 
 def plan_run(
-    env: str, algo: str | None, keys: Sections, budget: Budget | None, seed: int, seeds: int
+    recipe: EnvRecipe,
+    algo: LearnerLike | None,
+    values: Mapping[str, Any],
+    budget: Budget | None,
+    seed: int,
+    seeds: int,
 ) -> Manifest:
     """Check everything that can be checked before a folder is made."""
     count = parse_settings(_Seeds, {"seed": seed, "seeds": seeds}, "")
-    recipe = EnvRecipe.checked(env, keys["env"])
     spec = recipe.spec
-    learners = learner_recipes(algo or recipe.kind.default_learner, keys["algo"], spec)
-    lanes = (
+    learners = learner_recipes(algo or recipe.blueprint.default_learner, values, recipe.blueprint)
+    lanes = min(
         learner.kind.plan_lanes(spec, spec.teams[team], learner.parsed)
         for team, learner in learners.items()
     )
+    if (needed := lanes * recipe.blueprint.lane_bytes) > free_memory():
+        raise TeamlensError(
+            f"{lanes:,} copies of this environment need about {needed / 1e9:,.1f} GB of memory, "
+            f"and {free_memory() / 1e9:,.1f} GB are free. Lower algo.lanes."
+        )
     return Manifest(
         versions={"python": platform.python_version()}
         | {p: version(p) for p in _RECORDED_PACKAGES},
         env=recipe,
         learners=learners,
-        lanes=min(lanes),
+        lanes=lanes,
         seeds=tuple(range(count.seed, count.seed + count.seeds)),
-        budgets=(budget or Budget.model_validate({"steps": recipe.kind.default_steps}),),
+        budgets=(budget or Budget.model_validate(recipe.blueprint.default_budget),),
         spec=spec,
     )
+
+
+def plan_from_keys(
+    env: EnvLike,
+    algo: LearnerLike | None,
+    keys: Sections,
+    workers: int | None,
+    budget: Budget | None = None,
+    seed: int = 0,
+    seeds: int = 1,
+) -> Manifest:
+    # Teams are not known yet, so only the keys that all teams share can ask for a state.
+    kind, common = (
+        learner_kind(algo or "ppo"),
+        {k: v for k, v in keys["algo"].items() if "." not in k},
+    )
+    known = {k: v for k, v in common.items() if plain_key(k) in kind.settings_type.model_fields}
+    wants_state = kind.uses_state(parse_settings(kind.settings_type, known, "algo."))
+    recipe = EnvRecipe.checked(
+        env, keys["env"], facts=keys["spec"], workers=workers, wants_state=wants_state
+    )
+    return plan_run(recipe, algo, keys["algo"], budget, seed, seeds)
 
 
 def prepare_resume(folder: RunFolder, budget: Budget | None) -> None:
     """Check that every seed can go on, then put `budget` in the place of what was left."""
     manifest = folder.manifest
+    for learner in manifest.learners.values():
+        _ = learner.parsed
     for seed in manifest.seeds:
         folder.checkpoint(seed)
     if budget is not None:

@@ -36,7 +36,9 @@ def setting_text(value: Any) -> str:
 
 
 def contenders(evaluation: "Evaluation") -> dict[str, "Scores"]:
-    return {"trained" if evaluation.seeds else evaluation.team: evaluation, **evaluation.baselines}
+    lopsided = {f"{team} vs random": each for team, each in evaluation.against_random.items()}
+    own = "trained" if evaluation.seeds else evaluation.team
+    return {own: evaluation, **evaluation.baselines, **lopsided}
 
 
 def interval_note(evaluation: "Evaluation") -> str:

@@ -8,8 +8,8 @@ import numpy as np
 from teamlens.analysis.arena import Arena
 from teamlens.analysis.findings import Evidence, Finding, Part, Verdict, not_measurable, t_part
 from teamlens.core.arrays import Array
+from teamlens.core.env import PolicyMaker
 from teamlens.core.policy import Lineup
-from teamlens.runs.entrants import PolicyMaker
 from teamlens.runs.wording import number
 
 LEAST_SEEDS = 5

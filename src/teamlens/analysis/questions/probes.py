@@ -10,7 +10,7 @@ from teamlens.analysis.play import Play
 from teamlens.analysis.questions.influence import measure_influence
 from teamlens.core.arrays import Mask, Tree
 from teamlens.core.batch import Batch, Decision
-from teamlens.core.policy import Policy, Wrapper, draw_actions
+from teamlens.core.policy import Policy, Wrapper, draw_actions, draw_amounts
 from teamlens.core.spec import Spec
 from teamlens.runs.wording import number
 
@@ -26,6 +26,7 @@ class Blended(Wrapper):
     ) -> None:
         super().__init__(inner)
         self._edges, self._agents = np.array(spec.head_edges), agents
+        self._spans, self._is_amount = spec.spans, spec.is_amount
         self._share, self._at_random = share, at_random
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
@@ -38,7 +39,13 @@ class Blended(Wrapper):
             mix = (1 - self._share) * meant + self._share * other / other.sum(axis=1, keepdims=True)
             decision.probabilities[blended, start:stop] = mix
         # The inner policy may have drawn from the agent's own stream, so this draw needs another.
-        draw_actions(batch._replace(key=batch.key ^ _OTHER_STREAM), blended, self._edges, decision)
+        other_streams, before = (
+            batch._replace(key=batch.key ^ _OTHER_STREAM),
+            decision.actions.copy(),
+        )
+        draw_actions(other_streams, blended, self._edges, decision)
+        moved = (decision.actions != before) & self._is_amount
+        draw_amounts(other_streams, moved, self._spans, decision)
 
 
 def probe_influence(arena: Arena, unprobed: Play) -> Evidence | Finding:

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask, Tree
+from teamlens.core.fields import Head
 from teamlens.core.policy import Policy
-from teamlens.core.spec import Agent, Head, Spec
+from teamlens.core.spec import Agent, Spec
 from teamlens.envs.compiled import CompiledEnv
-from teamlens.envs.kaz import observation
+from teamlens.envs.kaz import observation, pixels
 from teamlens.envs.kaz.aim import Aim
 from teamlens.envs.kaz.features import FEATURES, measure_games
 from teamlens.envs.kaz.rules import play_games, start_games
@@ -33,9 +34,9 @@ class Kaz(CompiledEnv):
     """Knights and archers hold a line against zombies, for one point per kill."""
 
     settings_type = KazSettings
-    default_learner = "ppo"
     default_steps = 10_000_000
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"aim": Aim}
+    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {"*": {"standardise": False}}
 
     def __init__(self, settings: KazSettings, lanes: int) -> None:
         super().__init__(settings, lanes)
@@ -46,12 +47,14 @@ class Kaz(CompiledEnv):
 
     @classmethod
     def declare(cls, settings: KazSettings) -> Spec:
+        sees_pixels = settings.obs == "pixels"
         agents = tuple(
             Agent(
                 name=f"{role}_{rank}",
                 team="defenders",
                 role=role,
-                observation_shape=observation.observation_shape(settings),
+                observation_shape=(0,) if sees_pixels else observation.observation_shape(settings),
+                image_shape=(pixels.FRAMES, pixels.SIDE, pixels.SIDE) if sees_pixels else (0, 0, 0),
                 observation_bounds=(-observation.BOUND, observation.BOUND),
                 heads=(Head(name="action", choices=ACTIONS),),
                 noop=(WAIT,),
@@ -59,6 +62,7 @@ class Kaz(CompiledEnv):
             for role, count in (("archer", settings.num_archers), ("knight", settings.num_knights))
             for rank in range(count)
         )
+        layout = observation.observation_layout(settings, [agent.name for agent in agents])
         return Spec(
             agents=agents,
             time_limit=settings.max_cycles,
@@ -66,7 +70,7 @@ class Kaz(CompiledEnv):
             events=EVENTS,
             features=FEATURES,
             extent=(WIDTH, HEIGHT),
-            layout=observation.observation_layout(settings, [agent.name for agent in agents]),
+            layout=None if sees_pixels else layout,
         )
 
     def world_arrays(self) -> Tree:
@@ -82,6 +86,11 @@ class Kaz(CompiledEnv):
         observation.observe_games(
             self.worlds, self.rules.archers, self._masks, seats, self._entities, observations
         )
+
+    def paint(self, seats: Mask, images: Array) -> None:
+        batch = self.batch
+        goes_on = (batch.tick > 0) | (images is batch.final_images)
+        pixels.paint_games(self.worlds, self.rules.archers, seats, goes_on, batch.images, images)
 
     def global_state(self) -> Array:
         # The state lacks an observation's own row and its distance column.

@@ -21,6 +21,11 @@ class KazSettings(Settings):
         "vector", description="`vector-masked` starts each row with a one-hot entity type."
     )
 
+    obs: Literal["vector", "pixels"] = Field(
+        "vector",
+        description="`pixels` shows the 512 pixels around the agent, as three 84×84 grey frames.",
+    )
+
     @model_validator(mode="after")
     def _needs_a_player(self) -> Self:
         if self.num_archers + self.num_knights == 0:

@@ -1,1 +1,1 @@
-"""What the deep learners share: devices, the entity encoder and the networks."""
+"""What the deep learners share: encoders, networks, acting, and the gathering of experience."""

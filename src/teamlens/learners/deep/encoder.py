@@ -71,7 +71,8 @@ class Encoder:
                 own_rows[[spec.names.index(name) for name in rows.agents], index] = range(
                     rows.count
                 )
-            slots = min(rows.count - repeats_observer, entities) if index else 1
+            others = rows.count - repeats_observer
+            slots = (others if rows.all_kept else min(others, entities)) if index else 1
             groups.append(_group(rows, index == 0, slots, len(value_columns), self.size))
             value_columns += rows.values
             self.size += slots * groups[-1].features

@@ -1,88 +1,164 @@
-"""A multilayer perceptron for a team, in which each array is shared or has a copy per role or
-per agent. Parameters are a flat dictionary of named arrays, as they are saved."""
+"""A team's network: an image encoder, hidden layers, a GRU and a head, as the job needs them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
-from teamlens.core.arrays import Array
-from teamlens.core.spec import Spec
-from teamlens.learners.deep.settings import NetworkSettings
+from teamlens.learners.deep.inputs import Inputs, InputSizes
+from teamlens.learners.deep.layers import Layer, Ownership, Parameters
+from teamlens.learners.deep.scales import standard_numbers, standard_pixels
+from teamlens.learners.deep.settings import DeepSettings
 
-Parameters: TypeAlias = dict[str, jax.Array]
-Owners: TypeAlias = tuple[int, ...]
-"""For each member of the team, the copy of an array that it uses."""
+_ACTIVATIONS = {"relu": lambda x: jnp.maximum(x, 0), "tanh": jnp.tanh}
+_HEAD_GAIN = 0.01
+"""Near zero, so that the first policy is near uniform."""
 
 
-@dataclass(frozen=True)
-class Layer:
-    name: str
-    inputs: int
-    outputs: int
-    weight_owners: Owners
-    bias_owners: Owners
+class Sequences(NamedTuple):
+    """Says that the samples are whole lanes, slot after slot. By slot, lane and member."""
 
-    def __call__(self, parameters: Parameters, x: jax.Array) -> jax.Array:
-        weight, bias = parameters[f"{self.name}.weight"], parameters[f"{self.name}.bias"]
-        if len(weight) == 1:
-            y = (x.reshape(-1, self.inputs) @ weight[0]).reshape(*x.shape[:-1], self.outputs)
-        else:
-            y = x @ weight[np.array(self.weight_owners)]
-        return y + (bias if len(bias) == 1 else bias[np.array(self.bias_owners)])[:, None]
+    decides: Any
+    follows: Any
+    """The seat's decision before is among the samples, and hands its memory on."""
+
+
+class Outputs(NamedTuple):
+    """Indexed by sample and member."""
+
+    head: jax.Array
+    memory: jax.Array | None
+    seen: jax.Array
+    """What the first hidden layer took in."""
 
 
 @dataclass(frozen=True)
 class Network:
-    layers: tuple[Layer, ...]
+    eye: Layer | None
+    """Reduces each patch of an image to a few features, the same way everywhere."""
+    hidden: tuple[Layer, ...]
+    overview: Layer | None
+    """Adds all members' inputs and the global state to the first hidden layer."""
+    gru: tuple[Layer, Layer] | None
+    head: Layer
+    activation: str
 
     @classmethod
     def design(
-        cls, spec: Spec, agents: Sequence[int], settings: NetworkSettings, inputs: int, outputs: int
+        cls,
+        sizes: InputSizes,
+        owners: Ownership,
+        settings: DeepSettings,
+        outputs: int,
+        name: str = "",
+        is_recurrent: bool = False,
+        is_central: bool = False,
     ) -> Self:
-        role_names = [spec.agents[agent].role for agent in agents]
-        everyone = (0,) * len(agents)
-        roles = tuple(list(dict.fromkeys(role_names)).index(role) for role in role_names)
-        each = tuple(range(len(agents)))
-        # A one-hot role among the inputs is the same thing as a first bias per role.
-        trunk, first_bias, head = {
-            "shared": (everyone, everyone, everyone),
-            "conditioned": (everyone, roles, everyone),
-            "heads": (everyone, everyone, roles),
-            "role": (roles, roles, roles),
-            "agent": (each, each, each),
-        }[settings.sharing]
-        sizes = [inputs] + [settings.width] * settings.depth
+        """A network that is not recurrent takes the memory, if there is any, as an input."""
+        width, trunk = settings.width, (owners.trunk, owners.trunk)
+        patches, pixels = sizes.patching.plane_shape
+        eye = Layer(f"{name}eye", sizes.patching.channels * pixels, settings.patch_features, *trunk)
+        inputs = sizes.features + patches * eye.outputs + (0 if is_recurrent else sizes.memory)
+        inputs, gain = max(inputs, 1), 2**0.5 if settings.activation == "relu" else 1
         hidden = (
-            Layer(f"hidden{index}", *shape, trunk, trunk if index else first_bias)
-            for index, shape in enumerate(pairwise(sizes))
+            Layer(
+                f"{name}hidden{index}",
+                *shape,
+                owners.trunk,
+                owners.trunk if index else owners.first_bias,
+                gain,
+            )
+            for index, shape in enumerate(pairwise([inputs] + [width] * settings.depth))
         )
-        return cls((*hidden, Layer("head", settings.width, outputs, head, head)))
+        first, second = (
+            Layer(f"{name}gru.{part}", width, 3 * width, *trunk, 1) for part in ("input", "memory")
+        )
+        everything = len(owners.trunk) * inputs + sizes.state
+        return cls(
+            eye=eye if patches else None,
+            hidden=tuple(hidden),
+            overview=Layer(f"{name}overview", everything, width, gain=1) if is_central else None,
+            gru=(first, second) if is_recurrent else None,
+            head=Layer(f"{name}head", width, outputs, owners.head, owners.head, _HEAD_GAIN),
+            activation=settings.activation,
+        )
 
     @property
-    def size(self) -> int:
-        """The number of weights."""
-        return sum(
-            (max(each.weight_owners) + 1) * each.inputs * each.outputs for each in self.layers
-        )
+    def layers(self) -> tuple[Layer, ...]:
+        every = (self.eye, *self.hidden, self.overview, *(self.gru or ()), self.head)
+        return tuple(layer for layer in every if layer)
 
-    def initial_parameters(self, generator: np.random.Generator) -> dict[str, Array]:
-        """He initialisation, with a head near zero so that the first policy is near uniform."""
-        parameters = {}
-        for layer in self.layers:
-            spread = (0.01 if layer is self.layers[-1] else np.sqrt(2)) / np.sqrt(layer.inputs)
-            shape = (max(layer.weight_owners) + 1, layer.inputs, layer.outputs)
-            parameters[f"{layer.name}.weight"] = generator.normal(0, spread, shape)
-            parameters[f"{layer.name}.bias"] = np.zeros((max(layer.bias_owners) + 1, layer.outputs))
-        return {name: array.astype(np.float32) for name, array in parameters.items()}
+    def __call__(
+        self, parameters: Parameters, inputs: Inputs, sequences: Sequences | None = None
+    ) -> Outputs:
+        activate = _ACTIVATIONS[self.activation]
+        seen = self._see(parameters, inputs)
+        x = self.hidden[0](parameters, seen)
+        if self.overview:
+            x += self.overview(parameters, whole_view(parameters, seen.swapaxes(0, 1), inputs))
+        x, memory = activate(x), None
+        for layer in self.hidden[1:]:
+            x = activate(layer(parameters, x))
+        if self.gru:
+            memory = _remember(self.gru, parameters, x, inputs.memory.swapaxes(0, 1), sequences)
+            # The present goes around the GRU, which so has to learn only what memory adds.
+            x, memory = x + memory, memory.swapaxes(0, 1)
+        return Outputs(self.head(parameters, x).swapaxes(0, 1), memory, seen.swapaxes(0, 1))
 
-    def __call__(self, parameters: Parameters, features: jax.Array) -> jax.Array:
-        """From (sample, member, input) to (sample, member, output)."""
-        x = features.swapaxes(0, 1)
-        for layer in self.layers[:-1]:
-            x = jnp.maximum(layer(parameters, x), 0)
-        return self.layers[-1](parameters, x).swapaxes(0, 1)
+    def _see(self, parameters: Parameters, inputs: Inputs) -> jax.Array:
+        parts = [standard_numbers(parameters, "features", inputs.features).swapaxes(0, 1)]
+        members, samples, _ = parts[0].shape
+        if self.eye:
+            # The barrier keeps XLA from fusing the gathering of bytes into one slow, scalar loop.
+            stack = jax.lax.optimization_barrier(jnp.concatenate(inputs.frames, axis=-1))  # type: ignore[no-untyped-call]
+            is_shared = max(self.eye.weight_owners) == 0
+            stack = stack if is_shared else stack.swapaxes(0, 1)
+            rows = standard_pixels(parameters, stack.reshape(len(stack), -1, self.eye.inputs))
+            found = jnp.maximum(self.eye(parameters, rows), 0)
+            if is_shared:
+                found = found.reshape(samples, members, -1).swapaxes(0, 1)
+            parts.append(found.reshape(members, samples, -1))
+        if inputs.memory is not None and not self.gru:
+            parts.append(inputs.memory.swapaxes(0, 1))
+        seen = jnp.concatenate(parts, axis=-1)
+        return seen if seen.size else jnp.zeros((members, samples, 1))
+
+
+def whole_view(parameters: Parameters, seen: jax.Array, inputs: Inputs) -> jax.Array:
+    """All members' inputs side by side, then the global state: (1, sample, input)."""
+    parts = [seen.reshape(len(seen), -1)]
+    if inputs.state is not None:
+        parts.append(standard_numbers(parameters, "state", inputs.state)[:, 0])
+    return jnp.concatenate(parts, axis=-1)[None]
+
+
+def _remember(
+    gru: tuple[Layer, Layer],
+    parameters: Parameters,
+    x: jax.Array,
+    stored: jax.Array,
+    sequences: Sequences | None,
+) -> jax.Array:
+    """The memory after each sample (Cho et al., 2014). `stored` is the one that acted."""
+
+    def cell(news: jax.Array, memory: jax.Array) -> jax.Array:
+        new_reset, new_keep, new = jnp.split(news, 3, axis=-1)
+        old_reset, old_keep, old = jnp.split(gru[1](parameters, memory), 3, axis=-1)
+        keep = jax.nn.sigmoid(new_keep + old_keep + 1)
+        candidate = jnp.tanh(new + jax.nn.sigmoid(new_reset + old_reset) * old)
+        return keep * memory + (1 - keep) * candidate
+
+    def step(memory: jax.Array, slot: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
+        news, stored, decides, follows = slot
+        after = cell(news, jnp.where(follows.T[..., None], memory, stored))
+        return jnp.where(decides.T[..., None], after, memory), after
+
+    news = gru[0](parameters, x)
+    if sequences is None:
+        return cell(news, stored)
+    slots, lanes, members = sequences.decides.shape
+    by_slot = [each.reshape(members, slots, lanes, -1).swapaxes(0, 1) for each in (news, stored)]
+    _, memories = jax.lax.scan(step, by_slot[1][0], (*by_slot, *sequences))
+    return memories.swapaxes(0, 1).reshape(stored.shape)

@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from teamlens.core.settings import Settings
+from teamlens.core.learner import SelfPlaySettings
 
 Sharing = Literal["shared", "conditioned", "heads", "role", "agent"]
 
 
-class NetworkSettings(Settings):
+class DeepSettings(SelfPlaySettings):
     sharing: Sharing = Field(
         "heads",
         description="What a team's agents share: one network blind to role (`shared`), told the "
@@ -21,6 +21,11 @@ class NetworkSettings(Settings):
     )
     width: int = Field(64, ge=1, le=4096, description="Units in each hidden layer.")
     depth: int = Field(2, ge=1, le=16, description="Hidden layers.")
+    activation: Literal["relu", "tanh"] = Field("relu", description="Of the hidden layers.")
+    encoder: Literal["entities", "flat"] = Field(
+        "entities",
+        description="`entities` follows the observation's layout, if any; `flat` ignores it.",
+    )
     entities: int = Field(
         4,
         ge=0,
@@ -28,3 +33,26 @@ class NetworkSettings(Settings):
         description="Most entities of each kind that an agent attends to: the nearest, or the "
         "first where the environment ranks them.",
     )
+    standardise: bool = Field(
+        True, description="Scale each input by its mean and deviation in training so far."
+    )
+    patches: int = Field(7, ge=1, le=64, description="An image is cut into this many each way.")
+    patch_features: int = Field(16, ge=1, le=512, description="What each patch is reduced to.")
+    team_spirit: float = Field(
+        1.0,
+        ge=0,
+        le=1,
+        description="What an agent learns from: its own reward (0), the team's mean (1) or a mix.",
+    )
+    lr: float = Field(
+        1e-3, gt=0, description="Adam's learning rate; it falls to 0 over the budget."
+    )
+    gamma: float = Field(0.995, ge=0, le=1, description="Discount per decision.")
+    max_grad_norm: float = Field(0.5, gt=0, description="Gradients are scaled down to this norm.")
+    lanes: int | None = Field(
+        None,
+        ge=1,
+        le=2**16,
+        description="Copies of the world. `auto` follows the cost of a step.",
+    )
+    horizon: int = Field(32, ge=2, le=4096, description="Steps per lane between updates.")

@@ -1,26 +1,12 @@
-"""One window of experience, and the advantages estimated from it."""
+"""Advantages, estimated along a window's transitions."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.batch import Decision
 from teamlens.core.kernels import kernel
 from teamlens.core.transitions import NO_DECISION, OPEN, TERMINATED, TRUNCATED, Transitions
-
-_ALIGNMENT = 64
-
-
-class Choices(NamedTuple):
-    """What was seen and done at each decision, indexed like `Transitions`."""
-
-    features: Array
-    legal: Mask
-    actions: Array
-    probability: Array
-    """Of the whole action, all heads together."""
-    value: Array
 
 
 class Targets(NamedTuple):
@@ -28,46 +14,6 @@ class Targets(NamedTuple):
     value: Array
     counts: Mask
     """False where no finished transition starts: a dead agent, another's turn, an open decision."""
-
-
-def empty_choices(shape: tuple[int, ...], inputs: int, edges: tuple[int, ...]) -> Choices:
-    return Choices(
-        features=_aligned_zeros((*shape, inputs)),
-        legal=np.ones((*shape, edges[-1]), bool),
-        actions=np.zeros((*shape, len(edges) - 1), np.int32),
-        probability=np.ones(shape, np.float32),
-        value=np.zeros(shape, np.float32),
-    )
-
-
-def _aligned_zeros(shape: tuple[int, ...]) -> Array:
-    """JAX reads an aligned array where it lies, and copies any other."""
-    size = int(np.prod(shape))
-    padded = np.zeros(size + _ALIGNMENT // 4, np.float32)
-    skip = -padded.ctypes.data % _ALIGNMENT // 4
-    return padded[skip : skip + size].reshape(shape)
-
-
-@kernel
-def record_choices(
-    choices: Choices,
-    slot: int,
-    decision: Decision,
-    values: Array,
-    seats: Mask,
-    agents: Array,
-    edges: Array,
-) -> None:
-    for lane in range(len(seats)):
-        for member, agent in enumerate(agents):
-            probability = 1.0
-            for head in range(len(edges) - 1):
-                action = decision.actions[lane, agent, head] if seats[lane, agent] else 0
-                choices.actions[slot, lane, member, head] = action
-                if seats[lane, agent]:
-                    probability *= decision.probabilities[lane, agent, edges[head] + action]
-            choices.probability[slot, lane, member] = probability
-            choices.value[slot, lane, member] = values[lane, member]
 
 
 def estimate_targets(

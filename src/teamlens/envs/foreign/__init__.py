@@ -1,0 +1,1 @@
+"""Adapters that bring PettingZoo and Gymnasium environments into the Env contract."""
