@@ -4,9 +4,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.pettingzoo_kaz import score_in_original
-from benchmarks.processes import timed
+from benchmarks.processes import trained
 from benchmarks.results import Result
-from teamlens.runs.folder import RunFolder
 from teamlens.runs.wording import estimate_text
 
 _EPISODES = 30
@@ -16,9 +15,8 @@ def run():
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(5):
             out = Path(folder, str(seed))
-            timed("train", "kaz", "--seconds", 30, "--seed", seed, "--out", out, "--no-report")
-            position = RunFolder.open(out).checkpoint(seed).position
-            rate, score = position.steps / position.seconds, score_in_original(out, _EPISODES)
+            rate = trained(out, "kaz", "--seconds", 30, "--seed", seed)
+            score = score_in_original(out, _EPISODES)
             yield Result(
                 f"Seed {seed}",
                 f"return {estimate_text(score)} at {rate:,.0f} steps/s",

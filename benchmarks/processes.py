@@ -6,8 +6,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 from teamlens.core.machine import usable_cores
+from teamlens.runs.folder import RunFolder
 
 
 def command(*arguments):
@@ -38,3 +40,12 @@ def on_every_core(function, jobs):
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn")) as pool:
         return list(pool.map(function, *zip(*jobs, strict=True)))
+
+
+def trained(out, *arguments, keys=None):
+    """Trains one seed with the command, and returns its steps per second of learning."""
+    pairs = [f"--set={key}={value}" for key, value in (keys or {}).items()]
+    timed("train", *arguments, *pairs, "--out", out, "--no-report")
+    folder = RunFolder.open(Path(out))
+    position = folder.checkpoint(folder.manifest.seeds[0]).position
+    return position.steps / position.seconds

@@ -21,7 +21,7 @@ def test_only_messages_pass_on_a_hidden_cue(learn, symbols, share):
     assert result.teams["team"].mean == pytest.approx(share, abs=0.08)
 
 
-def test_a_loaded_team_relays_its_messages_and_reliance_finds_them(toys, tmp_path):
+def test_a_loaded_team_relays_its_messages_and_the_diagnosis_finds_them(toys, tmp_path):
     settings = SMALL | {"env.messages": 4, "algo.lr": 3e-3, "algo.entropy": 0.03}
     run = teamlens.train("whisper", settings=settings, out=tmp_path, **QUIET)
     team = teamlens.load(run)
@@ -36,7 +36,9 @@ def test_a_loaded_team_relays_its_messages_and_reliance_finds_them(toys, tmp_pat
                 observations, rewards, *_ = env.step(actions)
             won += rewards["runner"]
         assert won >= 45
-    reliance = teamlens.diagnose(run).reliance
+    diagnosis = teamlens.diagnose(run)
+    reliance = diagnosis.reliance
+    assert diagnosis.influence.verdict == "detected"
     assert [part.name for part in reliance.parts if part.verdict == "detected"] == ["runner"]
 
 

@@ -115,8 +115,7 @@ def test_a_saved_team_keeps_its_scales_and_ignores_the_order_of_keys(tmp_path):
     team.act(foreign.Uneven().reset(seed=0)[0])
     assert contents(run.path) == before
     script = (
-        "import gc
-import json, sys, teamlens; from tests.foreign import Uneven\n"
+        "import json, sys, teamlens; from tests.foreign import Uneven\n"
         "team = teamlens.load(sys.argv[1]); team.act(Uneven().reset(seed=0)[0])\n"
         "print(json.dumps(team.probabilities['large'].tolist()))"
     )
@@ -247,3 +246,15 @@ def test_your_own_policy_gets_observations_in_their_own_form(tmp_path):
         return {"small": cue, "large": 2 + cue, "nested": [cue, 0]}
 
     assert logged(tmp_path, foreign.Uneven, policy)["reward"].to_list() == [1, 1, 1]
+
+
+def test_a_log_with_amounts_messages_and_odd_names_reads_back(tmp_path):
+    settings = {"env.messages": 2, "spec.teams": "=cmd():*"}
+    teamlens.evaluate(
+        "random", foreign.Tuples, episodes=30, settings=settings, log=tmp_path / "log.csv", **HERE
+    )
+    log = pl.read_csv(tmp_path / "log.csv").filter(agent="agent_1")
+    assert log["team"][0] == "'=cmd()" and set(log["message_action"]) == {0, 1}
+    np.testing.assert_allclose(log["amount"] + log["part1_amount"], log["reward"], atol=1e-6)
+    assert (log["action"] == ((log["amount"] + 2) / 4 * 5).floor()).all()
+    assert teamlens.diagnose(tmp_path / "log.csv").influence.verdict != "detected"

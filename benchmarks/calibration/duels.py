@@ -12,6 +12,7 @@ from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Spec
 from teamlens.envs.compiled import CompiledEnv
 from teamlens.runs.entrants import always
+from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.training import plan_run
 
 ROUNDS = 4

@@ -47,9 +47,11 @@ def _ideas(
     diagnosis: Diagnosis, explanation: Explanation, evaluation: Evaluation | None
 ) -> Iterator[str]:
     if evaluation:
-        own = evaluation.teams[diagnosis.team]
+        # Against the same opponents as the baselines have.
+        own = evaluation.against_random.get(diagnosis.team, evaluation).teams[diagnosis.team]
         for name, scores in evaluation.baselines.items():
-            if own.high is not None and own.high < 0.95 * (scores.teams[diagnosis.team].low or 0):
+            theirs = scores.teams[diagnosis.team].low or 0
+            if own.high is not None and own.high < theirs - 0.05 * abs(theirs):
                 yield f"The {name} script scores more. Train on with `teamlens resume`."
     if riders := [part.name for part in diagnosis.contribution.parts if part.extras["free_rider"]]:
         yield (

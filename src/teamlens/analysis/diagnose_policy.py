@@ -13,7 +13,7 @@ from teamlens.analysis.findings import (
     not_measurable,
     team_note,
 )
-from teamlens.analysis.play import Play
+from teamlens.analysis.play import Play, heads_note
 from teamlens.analysis.questions.contribution import measure_contribution
 from teamlens.analysis.questions.convention import measure_convention
 from teamlens.analysis.questions.exploitability import Search, measure_exploitability
@@ -59,7 +59,11 @@ def diagnose_sitting(
         episodes=len(first.episodes),
         is_log=False,
         descriptions=describe_play(sitting.play, random, means),
-        notes=(*team_note(first.team_name, first.spec.teams), *schedule.notes),
+        notes=(
+            *team_note(first.team_name, first.spec.teams),
+            *heads_note(first.spec, first.team),
+            *schedule.notes,
+        ),
         **findings,
     )
 

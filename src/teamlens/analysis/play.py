@@ -3,11 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from teamlens.core.arrays import Array
-from teamlens.runs.decision_log import Recording
+from teamlens.core.spec import Spec
+from teamlens.runs.decision_log import Recording, Rows
+
+_MOST_JOINT_ACTIONS = 64
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,41 @@ def sample_note(whole: Play, part: Play) -> list[str]:
     return [f"Measured on a seeded sample of {part.episodes:,} episodes, {share:.1%} of the rows."]
 
 
+def read_heads(spec: Spec, team: Sequence[int]) -> dict[int, tuple[str, ...]]:
+    """The parts of an action that the tests read as one, with their choices: the first, and the
+    message or else the next, unless together they make too many kinds to tell apart."""
+    by_head = zip(*(spec.agents[seat].heads for seat in team), strict=True)
+    choices = [max((head.choices for head in same), key=len) for same in by_head]
+    used = [head for head, each in enumerate(choices) if len(each) > 1] or [0]
+    pair = dict.fromkeys([used[0], used[-1] if spec.messages else used[:2][-1]])
+    is_small = np.prod([len(choices[head]) for head in pair]) <= _MOST_JOINT_ACTIONS
+    return {head: choices[head] for head in (pair if is_small else used[:1])}
+
+
+def heads_note(spec: Spec, team: Sequence[int]) -> list[str]:
+    heads = max(
+        (spec.agents[seat].heads for seat in team),
+        key=lambda own: sum(len(each.choices) > 1 for each in own),
+    )
+    read = [heads[index].name for index in read_heads(spec, team)]
+    if sum(len(head.choices) > 1 for head in heads) <= len(read):
+        return []
+    return [f"Of an action's parts, roles and influence read only {' and '.join(read)}."]
+
+
+def _joint_actions(
+    spec: Spec, team: Sequence[int], rows: Rows, order: Array
+) -> tuple[list[str], Array, Array]:
+    heads, edges = read_heads(spec, team), spec.head_edges
+    action, probabilities = np.zeros(len(order), np.int32), np.ones((len(order), 1), np.float32)
+    for head, choices in heads.items():
+        own = rows.probabilities[order, edges[head] : edges[head] + len(choices)]
+        action = action * len(choices) + rows.actions[order, head]
+        columns = probabilities.shape[1] * len(choices)
+        probabilities = (probabilities[:, :, None] * own[:, None]).reshape(len(order), columns)
+    return [" + ".join(each) for each in product(*heads.values())], action, probabilities
+
+
 def recorded_play(recording: Recording, team: Sequence[int]) -> Play:
     spec, rows = recording.spec, recording.rows
     members = np.full(len(spec.agents), -1, np.int32)
@@ -118,8 +157,7 @@ def recorded_play(recording: Recording, team: Sequence[int]) -> Play:
     agent, episode = members[rows.agent], (rows.episode - recording.episodes.first).astype(np.int32)
     order = np.argsort(agent.astype(np.int64) * len(recording.episodes) + episode, kind="stable")
     order = order[agent[order] >= 0]
-    choices = max((spec.agents[seat].heads[0].choices for seat in team), key=len)
-    probabilities = rows.probabilities[order, : len(choices)]
+    choices, action, probabilities = _joint_actions(spec, team, rows, order)
     return Play(
         agents=[spec.agents[seat].name for seat in team],
         roles=[spec.agents[seat].role for seat in team],
@@ -128,7 +166,7 @@ def recorded_play(recording: Recording, team: Sequence[int]) -> Play:
         agent=agent[order],
         episode=episode[order],
         step=rows.step[order],
-        action=rows.actions[order, 0],
+        action=action,
         probabilities=None if np.isnan(probabilities).any() else probabilities,
         reward=rows.reward[order],
         context=rows.context[order] if spec.features else None,

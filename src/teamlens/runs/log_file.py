@@ -8,17 +8,25 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
+from teamlens.core.arrays import Array
 from teamlens.core.env import Episodes
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.files import replacing
+from teamlens.core.spec import Spec
 from teamlens.runs.decision_log import Recording, Rows, record_decisions
 from teamlens.runs.entrants import Entrant
 
 Sink = Callable[[pl.LazyFrame, Path], object]
 
+
+def _sink_csv(table: pl.LazyFrame, path: Path) -> None:
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).sink_csv(path)
+
+
 _SINKS: dict[str, Sink] = {
     ".parquet": pl.LazyFrame.sink_parquet,
-    ".csv": pl.LazyFrame.sink_csv,
+    ".csv": _sink_csv,
     ".jsonl": pl.LazyFrame.sink_ndjson,
 }
 _MOST_ROWS_IN_MEMORY = 500_000
@@ -53,9 +61,7 @@ def _table(recording: Recording) -> pl.DataFrame:
     spec, order = recording.spec, np.argsort(recording.rows.episode, kind="stable")
     rows = Rows(*(column[order] for column in recording.rows))
     outcomes = recording.outcomes[rows.episode - recording.episodes.first]
-    knows_probabilities = not np.isnan(rows.probabilities).any()
-    agents, edges = spec.agents, spec.head_edges
-    suffixes = ["", *(f"_{head.name}" for head in agents[0].heads[1:])]
+    agents = spec.agents
     return pl.DataFrame(
         {
             "episode": rows.episode,
@@ -63,19 +69,32 @@ def _table(recording: Recording) -> pl.DataFrame:
             "agent": pl.Series(spec.names).gather(rows.agent),
             "team": pl.Series([agent.team for agent in agents]).gather(rows.agent),
             "role": pl.Series([agent.role for agent in agents]).gather(rows.agent),
-            **{f"action{suffix}": rows.actions[:, head] for head, suffix in enumerate(suffixes)},
+            **_action_columns(spec, rows),
             "reward": rows.reward,
             "terminated": rows.terminated,
             "truncated": rows.truncated,
             "outcome": pl.Series(spec.outcomes).gather(outcomes),
             **{f"event_{name}": rows.events[:, index] for index, name in enumerate(spec.events)},
-            **{
-                f"prob{suffix}_{index - edges[head]}": rows.probabilities[:, index]
-                for head, suffix in enumerate(suffixes)
-                for index in range(edges[head], edges[head + 1])
-                if knows_probabilities
-            },
             **{f"feature_{name}": rows.features[:, i] for i, name in enumerate(spec.features)},
             **({"context": rows.context} if spec.features else {}),
         }
     )
+
+
+def _action_columns(spec: Spec, rows: Rows) -> dict[str, Array]:
+    """The first head has the columns that a log reader looks for. Others put their name in front."""
+    columns, edges = {}, spec.head_edges
+    limits = np.array(
+        [[head.limits or (None, None) for head in each.heads] for each in spec.agents], float
+    )
+    for head, same in enumerate(zip(*(agent.heads for agent in spec.agents), strict=True)):
+        is_message = spec.messages and head == len(edges) - 2
+        prefix = "" if head == 0 else "message_" if is_message else f"part{head}_"
+        columns[f"{prefix}action"] = rows.actions[:, head]
+        if any(each.limits for each in same):
+            low, high = limits[rows.agent, head].T
+            columns[f"{prefix}amount"] = np.fmin(np.fmax(rows.amounts[:, head], low), high)
+        chances = rows.probabilities[:, edges[head] : edges[head + 1]]
+        if not np.isnan(rows.probabilities).any():
+            columns |= {f"{prefix}prob_{index}": each for index, each in enumerate(chances.T)}
+    return columns
