@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/teamlens train kaz --seconds 30
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

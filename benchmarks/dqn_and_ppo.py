@@ -18,7 +18,7 @@ def run():
         each = [seed.teams["defenders"].mean for seed in scores.seeds.values()]
         yield Result(
             f"`{algo}`, {_SECONDS} s per seed",
-            f"{estimate_text(scores.teams['defenders'])} (seeds {min(each):.1f} to {max(each):.1f}) "
+            f"{estimate_text(scores.teams['defenders'])} ({min(each):.1f} to {max(each):.1f}) "
             f"at {count(rate)} steps/s",
             f"{least} within 2 minutes" if least else "",
             min(each) >= (least or 0),

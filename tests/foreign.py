@@ -218,6 +218,8 @@ class Faulty(Simple):
         if self.strikes("raise"):
             raise RuntimeError("the lift is stuck")
         if self.strikes("exit"):
+            if os.fork() == 0:  # a helper that outlives it
+                time.sleep(600)
             os._exit(7)
         while self.strikes("hang"):
             pass
@@ -275,3 +277,54 @@ class Tuples(gymnasium.Env):
         assert self.action_space.contains(action)
         self.steps += 1
         return ([self.steps],) * 2, [action[0], action[1].sum()], self.steps == 3, False, {}
+
+
+class SelfSeeded(Simple):
+    def __init__(self):
+        super().__init__()
+        self.own = np.random.default_rng(0)
+
+    def reset(self, seed=None, options=None):
+        self.prize = self.own.normal()
+        return super().reset()
+
+    def reward(self, agent, action):
+        return self.prize
+
+
+class Awkward(Simple):
+    """Integer names, far-off and pinned amounts, a mask in parts, a count that overshoots its space
+    at the end, and a state and a `close` that fail."""
+
+    lives = {0: (0, 99), 1: (0, 99)}  # noqa: RUF012
+    state_space = Box(0, 9, (2,))
+
+    def observation_space(self, agent):
+        return Dict(count=Discrete(3), action_mask=Tuple([MultiBinary(3), MultiBinary(2)]))
+
+    def action_space(self, agent):
+        return Tuple([MultiDiscrete([3, 2]), Box(np.float32([2e6, 1]), np.float32([3e6, 1]))])
+
+    def observe(self, agent):
+        return {"count": self.steps, "action_mask": (np.int8([0, 0, 1]), np.int8([0, 1]))}
+
+    def reward(self, agent, action):
+        return action[0].sum()
+
+    def state(self):
+        return np.concatenate([[self.steps] for _ in self.agents])
+
+    def close(self):
+        raise RuntimeError
+
+
+class Relief(Strangers):
+    """Each step one guest leaves and another takes its place."""
+
+    def reset(self, seed=None, options=None):
+        self.limit, self.lives = 4, {f"guest_{step}": (step, step + 1) for step in range(4)}
+        return Simple.reset(self, seed)
+
+    def step(self, actions):
+        seen, rewards, *rest = super().step(actions)
+        return seen, dict.fromkeys(seen, 0) | rewards, *rest

@@ -42,7 +42,13 @@ def test_a_loaded_team_relays_its_messages_and_the_diagnosis_finds_them(toys, tm
     assert [part.name for part in reliance.parts if part.verdict == "detected"] == ["runner"]
 
 
-@pytest.mark.parametrize(("algo", "team_return"), [("dqn", 7), ("vdn", 7), ("qmix", 8)])
+@pytest.mark.parametrize(("algo", "team_return"), [("dqn", 1), ("vdn", 5), ("qmix", 5)])
+def test_only_a_mixer_credits_a_pass_whose_result_only_the_partner_sees(learn, algo, team_return):
+    options = {"env_steps": 9, "algo_target_rate": 0.1, "algo_sharing": "agent"}
+    assert learn("assist", 10_000, algo, **options).teams["team"].mean == team_return
+
+
+@pytest.mark.parametrize(("algo", "team_return"), [("vdn", 7), ("qmix", 8)])
 def test_only_qmix_sees_the_better_room_through_its_partners_exploration(learn, algo, team_return):
     result = learn(
         "twostep",

@@ -88,7 +88,7 @@ def test_help_loads_no_heavy_library():
     [
         ("train kazz", "Did you mean 'kaz'?"),
         ("train kaz --algo pop", "Did you mean 'ppo'?"),
-        ("train chess", "Choices: kaz"),
+        ("train darts", "Choices: kaz"),
         ("train kaz --set env.spawn_rate=6", "Did you mean 'env.spawn_delay'?"),
         ("train kaz --set alog.lr=1", "Did you mean 'algo'?"),
         ("train kaz --set algo.defender.lr=1", "Did you mean 'defenders'?"),

@@ -77,7 +77,7 @@ def test_a_run_keeps_its_settings_unless_they_are_changed(tmp_path):
     ("settings", "message"),
     [
         ({"num_knights": 3}, "trained as archer_0"),
-        ({"max_zombies": 5}, r"shape \(27, 5\)"),
+        ({"max_zombies": 5}, r"shape \(26, 5\), not \(27, 5\)"),
         ({"max_zombies": 11, "max_arrows": 9}, "lays out"),
     ],
 )
@@ -105,7 +105,7 @@ def test_a_loaded_team_obeys_masks_repeats_with_a_seed_and_refuses_nonsense(smal
     assert actions(1) == actions(1) != actions(None)
     for observations, infos, message in [
         ({"knight1": seen["knight_1"]}, None, "Did you mean 'knight_1'"),
-        ({"knight_1": np.zeros((26, 5))}, None, r"shape \(27, 5\)"),
+        ({"knight_1": np.zeros((26, 5))}, None, r"shape \(26, 5\), not \(27, 5\)"),
         ({"knight_1": np.full((27, 5), np.nan)}, None, "NaN"),
         (seen, {"knight_1": {"action_mask": [0] * 6}}, "action_mask"),
     ]:

@@ -258,3 +258,44 @@ def test_a_log_with_amounts_messages_and_odd_names_reads_back(tmp_path):
     np.testing.assert_allclose(log["amount"] + log["part1_amount"], log["reward"], atol=1e-6)
     assert (log["action"] == ((log["amount"] + 2) / 4 * 5).floor()).all()
     assert teamlens.diagnose(tmp_path / "log.csv").influence.verdict != "detected"
+
+
+def test_an_environment_that_seeds_itself_is_not_scored_on_one_episode_again_and_again():
+    scores = teamlens.evaluate("random", foreign.SelfSeeded, episodes=400, **HERE).agents["a"]
+    assert scores.low < 0 < scores.high == pytest.approx(scores.mean + 1.96 * 3 / 20, abs=0.05)
+
+
+def test_awkward_but_legal_spaces_train_and_play(tmp_path):
+    with pytest.warns(teamlens.TeamlensWarning, match="observed 3 at .* read as no choice"):
+        run = teamlens.train(
+            foreign.Awkward,
+            "mappo",
+            steps=512,
+            settings=SMALL,
+            out=tmp_path / "run",
+            **HERE,
+            **QUIET,
+        )
+        team = teamlens.load(run)
+        log = logged(tmp_path, foreign.Awkward, lambda seen: team.act({n: seen[n] for n in (0, 1)}))
+    assert log["reward"].to_list() == [3] * 6 and log["part2_amount"].min() >= 2e6
+
+
+def test_a_newcomer_takes_the_seat_of_one_who_leaves_in_the_same_step(tmp_path):
+    assert steps_by_agent(logged(tmp_path, foreign.Relief)) == {"guest_0": [0, 1, 2, 3]}
+
+
+def test_rivals_in_a_timed_game_have_a_winner():
+    outcomes = teamlens.evaluate("random", foreign.Matching, episodes=50, **HERE).outcomes
+    assert outcomes["a wins"] + outcomes["b wins"] == 1
+
+
+def test_editing_the_file_during_a_run_changes_nothing_in_it(tmp_path):
+    file = tmp_path / "game.py"
+    file.write_text("from tests.foreign import Simple")
+    options = {"steps": 256, "seeds": 2, "out": tmp_path / "run", "report": False, **HERE}
+    lanes = {"algo.lanes": 4, "env.limit": 2}
+    run = teamlens.train(
+        f"{file}:Simple", settings=lanes, progress=lambda _: file.write_text("("), **options
+    )
+    assert set(run.curve()["seed"]) == {0, 1}

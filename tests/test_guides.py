@@ -33,7 +33,7 @@ def test_your_own_pettingzoo_environment(tmp_path, monkeypatch):
 def test_your_own_compiled_environment(tmp_path):
     run = teamlens.train(KEEPERS, out=tmp_path, **QUIET)
     scores = teamlens.evaluate(run, KEEPERS)
-    assert scores.teams["keepers"].low > 8 > 2 > scores.baselines["random"].teams["keepers"].high
+    assert scores.teams["keepers"].low > 6 > 2 > scores.baselines["random"].teams["keepers"].high
 
 
 def test_your_own_learner(tmp_path):

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import teamlens
 from benchmarks.pettingzoo_kaz import VARIANTS, RandomTeam, compare_episode, play_original
+from teamlens.core.batch import empty_decision
 from teamlens.core.env import Episodes
 from teamlens.envs.kaz.world import ATTACK, KILLS, WAIT
 from teamlens.runs.recipes import EnvRecipe
@@ -81,12 +82,13 @@ def test_a_dead_archers_arrow_is_still_paid():
     archer = env.worlds.players[0, 0]
     env.worlds.zombies[0, :2] = [(archer["x"], 300, 0), (archer["x"], archer["y"] + 20, 0)]
     env.worlds.status["zombies"] = 2
-    actions = np.array([[[ATTACK], [WAIT], [WAIT], [WAIT]]], np.int32)
-    env.step(actions)
+    decision = empty_decision(env.spec, 1)
+    decision.actions[0, :, 0] = ATTACK, WAIT, WAIT, WAIT
+    env.step(decision)
     assert env.batch.terminated[0].tolist() == [True, False, False, False]
     paid = []
     for _ in range(6):
-        env.step(actions)
+        env.step(decision)
         paid.append((env.batch.rewards[0, 0], env.batch.events[0, 0, KILLS]))
     assert sorted(paid) == [(0, 0)] * 5 + [(1, 1)]
 

@@ -223,6 +223,31 @@ class TwoStep(Toy):
         self.room[~ends] = 1 + actions[~ends, 0, 0]
 
 
+class Assist(Toy):
+    """The first agent may take 1 at once, or pass. A pass pays 5 at the end, and until then only
+    the second agent sees that it was made."""
+
+    agents = (agent("a", role="a", size=8), agent("b", role="b", size=8))
+
+    def __init__(self, settings, lanes):
+        super().__init__(settings, lanes)
+        self.passed = np.zeros(lanes, int)
+
+    def world_arrays(self):
+        return {"passed": self.passed}
+
+    def observe(self, seats, observations):
+        observations[seats[:, 0]] = np.eye(8)[self.batch.tick[seats[:, 0]] % 7, None]
+        observations[:, 1, 7] = self.passed * (self.batch.tick > 0)
+
+    def play(self, actions):
+        batch, playing = self.batch, self.batch.acting[:, 0]
+        starts, ends = playing & (batch.tick == 0), playing & (batch.tick == 6)
+        self.passed[starts] = actions[starts, 0, 0]
+        batch.rewards[:, 0] = starts * (1 - self.passed) + 5 * ends * self.passed
+        batch.terminated[:] = ends[:, None]
+
+
 class Windfall(Toy):
     """The team's luck is decided beforehand, and only one agent sees it."""
 

@@ -1,4 +1,4 @@
-"""`jaxmarl_ippo.py CHECKOUT ENVS STEPS SEED`: times JaxMARL's own feed-forward IPPO on its spread."""
+"""`jaxmarl_ippo.py CHECKOUT ENVS STEPS SEED`: times JaxMARL's own feed-forward IPPO."""
 
 import json
 import runpy

@@ -112,6 +112,7 @@ def resume(
                 f"{folder.path} was trained on {own.name!r} and cannot go on with "
                 f"{name_for(env)!r}."
             )
+        folder.checkpoint(folder.manifest.seeds[0])  # tells of damage before it looks like a misfit
         recipe = own.again(env, workers)
         check_fit(folder.manifest.spec, recipe.spec)
         folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})

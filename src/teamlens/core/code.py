@@ -4,7 +4,6 @@ import re
 import sys
 import zlib
 from functools import partial
-from importlib.util import module_from_spec, spec_from_file_location
 from operator import attrgetter
 from pathlib import Path
 from pkgutil import resolve_name
@@ -19,14 +18,26 @@ def names_code(text: str) -> bool:
     return bool(re.fullmatch(r"(.+\.py|[\w.]{2,}):[\w.]+", text)) and not Path(text).exists()
 
 
-def import_named(text: str) -> Any:
+def file_named(text: str) -> tuple[Path, bytes] | None:
+    """The file and what it holds now; None for a module."""
     source, _, name = text.rpartition(":")
     try:
-        if source.endswith(".py"):
-            return attrgetter(name)(_run_file(Path(source).resolve()))
+        return (
+            (Path(source).resolve(), Path(source).read_bytes()) if source.endswith(".py") else None
+        )
+    except OSError as error:
+        raise TeamlensError(f"Cannot load {name!r} from {source}: {error.strerror}.") from None
+
+
+def import_named(text: str, file: tuple[Path, bytes] | None = None) -> Any:
+    """Given the `file` as it was, a later edit of it changes nothing."""
+    source, _, name = text.rpartition(":")
+    try:
+        if file := file or file_named(text):
+            return attrgetter(name)(_run_file(*file))
         _search_too(Path.cwd())
         return resolve_name(text)
-    except (ImportError, FileNotFoundError, AttributeError, SyntaxError) as error:
+    except (ImportError, AttributeError, SyntaxError) as error:
         raise TeamlensError(f"Cannot load {name!r} from {source}: {error}.") from error
 
 
@@ -41,16 +52,15 @@ def name_for(code: Any) -> str:
     return f"{named.__module__ or '__main__'}:{named.__name__}"
 
 
-def _run_file(path: Path) -> ModuleType:
+def _run_file(path: Path, content: bytes) -> ModuleType:
     # The name follows the contents, so an edited file is run again. Numba's cache looks it up.
-    name = f"teamlens_user_{zlib.crc32(bytes(path) + path.read_bytes()):08x}"
+    name = f"teamlens_user_{zlib.crc32(bytes(path) + content):08x}"
     if name not in sys.modules:
-        found = spec_from_file_location(name, path)
-        assert found and found.loader
         _search_too(path.parent)
-        sys.modules[name] = module = module_from_spec(found)
+        sys.modules[name] = module = ModuleType(name)
+        module.__file__ = str(path)
         try:
-            found.loader.exec_module(module)
+            exec(compile(content, path, "exec"), vars(module))
         except BaseException:
             del sys.modules[name]
             raise

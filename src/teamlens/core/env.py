@@ -117,6 +117,8 @@ class Blueprint:
     give way to its own `defaults` for the job."""
     workers: int = 0
     """The processes that share its lanes."""
+    most_test_lanes: int | None = None
+    """Set where more lanes would only play the same episodes again."""
     api: str = "compiled"
     lane_bytes: int = 0
     """The memory that a lane takes outside the batch."""

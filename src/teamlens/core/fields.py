@@ -36,7 +36,7 @@ class Head(PlainData):
             case None:
                 return 0.0, 0.0
             case (float(low), float(high)):
-                return low, high
+                return (low, high) if low < high else (low - 1, high + 1)
             case (float(low), None):
                 return low, low + 2
             case (None, float(high)):

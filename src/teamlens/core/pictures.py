@@ -9,10 +9,15 @@ from teamlens.core.fields import Field
 _LEVELS = 255
 
 
-def write_planes(field: Field, image: Array, planes: Array) -> None:
-    if field.dtype != "uint8":
-        image = (image * (_LEVELS / (field.limits[1] or _LEVELS))).round().clip(0, _LEVELS)
+def write_planes(field: Field, image: Array, planes: Array) -> bool:
+    """False if some values lay outside the field's limits, and were clipped."""
+    fits = True
+    if image.dtype != np.uint8 or field.dtype != "uint8":
+        levels = (image * (_LEVELS / (field.limits[1] or _LEVELS))).round()
+        image = levels.clip(0, _LEVELS)
+        fits = np.array_equal(image, levels)
     planes[:] = _resized(_channels_first(field, image.astype(np.uint8, copy=False)), planes.shape)
+    return fits
 
 
 def image_from_planes(field: Field, planes: Array) -> Array:

@@ -96,6 +96,8 @@ class Spec(PlainData):
     """The symbols among which each agent's last head chooses. Observations end in one row per
     agent, with what that teammate last said as a one-hot."""
     takes_turns: bool = False
+    integer_names: bool = False
+    """The environment knows its agents by the numbers that their names spell."""
     open_seats: bool = False
     """Agents come under names of their own, and each takes a free seat of its role."""
     expected_steps: int | None = None

@@ -20,6 +20,10 @@ class MisfitError(Exception):
     """A value does not fit its space. The message ends a sentence whose subject is the value."""
 
 
+class BlankMaskError(MisfitError):
+    pass
+
+
 class Translator:
     def __init__(self, spec: Spec, seat: int) -> None:
         agent = spec.agents[seat]
@@ -42,7 +46,9 @@ class Translator:
             ("choices", (), ())
         ]
 
-    def read_observation(self, observation: Any, numbers: Array, planes: Array) -> None:
+    def read_observation(self, observation: Any, numbers: Array, planes: Array) -> str | None:
+        """Returns what was done, if a value was one that the arrays cannot hold."""
+        remark = None
         for field in self._seen:
             if field.kind == "mask":
                 continue
@@ -51,26 +57,23 @@ class Translator:
                 raise MisfitError(f"holds NaN or infinity{_place(field)}")
             if field.kind == "numbers":
                 numbers[field.at : field.at + values.size] = values.ravel()
-            elif field.kind == "image":
-                write_planes(field, values, planes[field.at : field.at + field.channels])
-            else:
-                start = field.at
-                for choice, size in zip(_choices(field, values), field.sizes, strict=True):
-                    numbers[start : start + size] = 0
-                    numbers[start + choice] = 1
-                    start += size
+            elif field.kind == "choices":
+                if not _write_one_hots(field, values, numbers):
+                    remark = f"{values}{_place(field)}, outside its space. It is read as no choice"
+            elif not write_planes(field, values, planes[field.at : field.at + field.channels]):
+                remark = f"an image{_place(field)} with values outside its space. They are clipped"
+        return remark
 
     def read_mask(self, observation: Any, info: Any, legal: Mask) -> None:
         """A mask may come in the observation or in the info. Without one, all choices are legal."""
-        mask = info.get(MASK_KEY) if isinstance(info, Mapping) else None
-        for field in self._seen:
-            if field.kind == "mask":
-                mask = _value_at(observation, field)
+        mask = [_value_at(observation, field) for field in self._seen if field.kind == "mask"] or (
+            info.get(MASK_KEY) if isinstance(info, Mapping) else None
+        )
         if mask is None:
             for columns in self._masked:
                 legal[columns] = True
             return
-        flags = np.hstack(mask) if isinstance(mask, tuple | list) else np.ravel(mask)
+        flags = _joined(mask)
         expected = sum(columns.stop - columns.start for columns in self._masked)
         if len(flags) != expected:
             raise MisfitError(f"has an {MASK_KEY} of {len(flags)} entries, not {expected}")
@@ -78,17 +81,18 @@ class Translator:
             size = columns.stop - columns.start
             legal[columns], flags = flags[:size], flags[size:]
             if not legal[columns].any():
-                raise MisfitError(f"has an {MASK_KEY} that allows no action")
+                raise BlankMaskError(f"has an {MASK_KEY} that allows no action")
 
     def observation(self, numbers: Array, planes: Array, legal: Mask) -> Any:
         values: list[Any] = []
+        flags = self.mask(legal) if any(field.kind == "mask" for field in self._seen) else legal
         for field in self._seen:
             if field.kind == "numbers":
                 value = numbers[field.at : field.at + field.count]
             elif field.kind == "image":
                 value = image_from_planes(field, planes[field.at : field.at + field.channels])
             elif field.kind == "mask":
-                value = self.mask(legal)
+                value, flags = flags[: field.count], flags[field.count :]
             else:
                 hots = np.split(numbers[field.at :], np.cumsum(field.sizes))[:-1]
                 value = np.array([hot.argmax() for hot in hots]) + field.starts
@@ -126,7 +130,7 @@ class Translator:
             amounts[heads] = values.ravel()
             for index in range(heads.start, heads.stop):
                 (low, high), parts = self._heads[index].span, len(self._heads[index].choices)
-                share = (float(amounts[index]) - low) / (high - low or 1)
+                share = (float(amounts[index]) - low) / (high - low)
                 choices[index] = min(max(int(parts * share), 0), parts - 1)
 
     def observation_space(self) -> "Space[Any]":
@@ -161,6 +165,25 @@ def _array_at(whole: Any, field: Field) -> Array:
     if values.shape != field.shape and not values.size == field.count == 1:
         raise MisfitError(f"has the shape {values.shape}{_place(field)}, not {field.shape}")
     return values
+
+
+def _joined(mask: Any) -> Array:
+    if isinstance(mask, Mapping):
+        mask = [mask[key] for key in sorted(mask, key=str)]
+    if isinstance(mask, tuple | list) and mask:
+        return _joined(mask[0]) if len(mask) == 1 else np.concatenate([*map(_joined, mask)])
+    return np.ravel(mask)
+
+
+def _write_one_hots(field: Field, values: Array, numbers: Array) -> bool:
+    """False if a value was none of its choices."""
+    at, all_fit = field.at, True
+    for value, start, size in zip(values.ravel().tolist(), field.starts, field.sizes, strict=True):
+        numbers[at : at + size] = 0
+        if fits := value == int(value) and start <= value < start + size:
+            numbers[at + int(value) - start] = 1
+        at, all_fit = at + size, all_fit and fits
+    return all_fit
 
 
 def _choices(field: Field, values: Array) -> list[int]:

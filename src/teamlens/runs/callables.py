@@ -35,6 +35,7 @@ class CallablePolicy(Policy):
         self._takes_infos = "infos" in inspect.signature(self._answer).parameters
         self._reset = getattr(policy, "reset", lambda: None)
         self._spec, self._edges = spec, np.array(spec.head_edges)
+        self._keys = [int(name) if spec.integer_names else name for name in spec.names]
         self._translators = [Translator(spec, seat) for seat in range(len(spec.agents))]
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
@@ -44,7 +45,7 @@ class CallablePolicy(Policy):
             return
         answers, to_draw = self._ask(batch), np.zeros_like(seats)
         for seat in np.flatnonzero(seats[0]).tolist():
-            name = self._spec.agents[seat].name
+            name = self._keys[seat]
             if not isinstance(answers, Mapping) or name not in answers:
                 raise TeamlensError(
                     f"The policy must return a dictionary with an action for each agent, and at "
@@ -56,7 +57,7 @@ class CallablePolicy(Policy):
     def _ask(self, batch: Batch) -> Any:
         observations, infos = {}, {}
         for seat in np.flatnonzero(batch.acting[0]).tolist():
-            name, translator = self._spec.agents[seat].name, self._translators[seat]
+            name, translator = self._keys[seat], self._translators[seat]
             seen = batch.observations[0, seat], batch.images[0, seat], batch.legal[0, seat]
             observations[name] = translator.observation(*seen)
             if self._takes_infos:

@@ -107,8 +107,8 @@ def _resolve_callable(team: Any, setup: Setup) -> Entrant:
 
 
 def run_entrant(name: str, folder: RunFolder, seeds: Iterable[int], recipe: EnvRecipe) -> Entrant:
-    check_fit(folder.manifest.spec, recipe.spec)
     saved = read_checkpoints(folder, seeds)
+    check_fit(folder.manifest.spec, recipe.spec)
     policies: dict[int | None, PolicyMaker] = {
         seed: always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
     }

@@ -82,7 +82,7 @@ def _table(recording: Recording) -> pl.DataFrame:
 
 
 def _action_columns(spec: Spec, rows: Rows) -> dict[str, Array]:
-    """The first head has the columns that a log reader looks for. Others put their name in front."""
+    """The first head has the columns that a log reader looks for. Others get a prefix."""
     columns, edges = {}, spec.head_edges
     limits = np.array(
         [[head.limits or (None, None) for head in each.heads] for each in spec.agents], float

@@ -59,7 +59,8 @@ def _probe(
             spent += costs[-1] if len(costs) > 1 else 0
             step_cost = spent / max(1, len(costs) - 1) / lanes
             finished += int((env.batch.finished != NO_EPISODE).sum())
-            length = min(max(longest, len(costs)), len(costs) * lanes / max(finished, 1e-9))
+            longest = min(max(longest, len(costs)), env.spec.time_limit)
+            length = min(longest, len(costs) * lanes / max(finished, 1e-9))
             settled = wanted * step_cost * length <= seconds or (
                 step_cost < _QUICK_STEP and lanes < _probe_lanes(recipe)
             )

@@ -90,7 +90,7 @@ def efficient_lanes(recipe: EnvRecipe) -> int:
         return 1
     spec = recipe.spec
     if spec.step_cost:
-        return max(usual_lanes(spec), recipe.blueprint.workers)
+        return recipe.blueprint.most_test_lanes or max(usual_lanes(spec), recipe.blueprint.workers)
     per_lane = len(spec.agents) * (spec.observation_size + prod(spec.image_shape) // 4)
     return min(4096, max(1, _OBSERVED_NUMBERS_PER_STEP // max(per_lane, 1)))
 

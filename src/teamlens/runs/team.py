@@ -10,7 +10,7 @@ from teamlens.core.policy import Controller, Policy
 from teamlens.core.seating import Seating
 from teamlens.core.spec import Spec
 from teamlens.core.streams import root_key
-from teamlens.core.translation import MisfitError, Translator
+from teamlens.core.translation import MASK_KEY, BlankMaskError, MisfitError, Translator
 from teamlens.envs import messages
 
 
@@ -53,7 +53,11 @@ class Team:
             seen = observations[name]
             if relays:
                 seen = {messages.OBSERVATION: seen, messages.HEARD: self._relay.heard()[0, seat]}
-            self._enter(name, seat, seen, (infos or {}).get(name))
+            batch.acting[0, seat] = self._enter(name, seat, seen, (infos or {}).get(name))
+        if self._seats and not batch.acting.any():
+            raise TeamlensError(f"The {MASK_KEY} of {next(iter(self._seats))} allows no action.")
+        self._seats = {name: seat for name, seat in self._seats.items() if batch.acting[0, seat]}
+        batch.alive[:] = batch.acting
         decision = self._controller.decide(batch)
         batch.tick[0] += 1
         if relays:
@@ -84,20 +88,22 @@ class Team:
                 batch.terminated[0, self._seating.seats[gone]] = True
                 self._seating.vacate(gone)
         self._seats = {name: self._seating.seat_of(name) for name in observations}
-        batch.acting[0, list(self._seats.values())] = True
-        batch.alive[:] = batch.acting
 
-    def _enter(self, name: Any, seat: int, observation: Any, info: Any) -> None:
+    def _enter(self, name: Any, seat: int, observation: Any, info: Any) -> bool:
+        """False for a blank mask, which is how a final observation may come."""
         batch, translator = self._batch, self._translators[seat]
         try:
             translator.read_observation(
                 observation, batch.observations[0, seat], batch.images[0, seat]
             )
             translator.read_mask(observation, info, batch.legal[0, seat])
+        except BlankMaskError:
+            return False
         except MisfitError as misfit:
             raise TeamlensError(
                 f"The observation of {name} {misfit}. It must be as in training."
             ) from None
+        return True
 
 
 def _has_messages(observation: Any) -> bool:

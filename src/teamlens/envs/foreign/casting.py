@@ -16,9 +16,9 @@ from teamlens.envs.foreign.spaces import common_picture
 from teamlens.envs.foreign.stock import Stock
 from teamlens.envs.foreign.survey import Survey
 
-TEAM = "team"
+TEAM, UNDECLARED = "team", "undeclared"
 _UNUSED = Head(name="unused", choices=("none",))
-_LEAST_OPPOSED_EPISODES = 2
+_LEAST_OPPOSED_REWARDS = 2
 
 
 def seat_models(survey: Survey, facts: Facts) -> dict[str, str]:
@@ -26,10 +26,11 @@ def seat_models(survey: Survey, facts: Facts) -> dict[str, str]:
     if not survey.open_seats:
         return {name: name for name in survey.forms}
     models = {role_of(name): name for name in survey.forms}
+    asked = facts.seats if isinstance(facts.seats, dict) else dict.fromkeys(models, facts.seats)
     return {
-        f"{role}_{index}": models[role]
-        for role, most in survey.crowds.items()
-        for index in range(facts.seats or most)
+        f"{role}_{index}": model
+        for role, model in sorted(models.items())
+        for index in range(asked.get(role) or survey.crowds[role])
     }
 
 
@@ -37,6 +38,8 @@ def find_teams(
     survey: Survey, facts: Facts, stock: Stock, names: list[str]
 ) -> tuple[dict[str, str], bool]:
     """Each agent's team, and whether that is known and not merely assumed."""
+    if facts.teams == UNDECLARED:
+        return dict.fromkeys(names, TEAM), False
     if facts.teams is not None:
         return groups_of("teams", facts.teams, names, TEAM), True
     if stock.teams:
@@ -44,8 +47,9 @@ def find_teams(
             return groups_of("teams", stock.teams, names, TEAM), True
         except TeamlensError:  # a wrapper has renamed the agents, or a side is empty
             pass
-    if sides := _opposed_sides(survey, names):
-        return sides, True
+    for rewards in () if survey.open_seats else (survey.payments, survey.returns):
+        if sides := _opposed_sides(rewards, names):
+            return sides, True
     return dict.fromkeys(names, TEAM), False
 
 
@@ -73,11 +77,11 @@ def cast_agents(
     return tuple(_with_stock_noop(agent, stock.noop) for agent in agents)
 
 
-def _opposed_sides(survey: Survey, names: list[str]) -> dict[str, str] | None:
+def _opposed_sides(rewards: list[Mapping[str, float]], names: list[str]) -> dict[str, str] | None:
     """In a game where what one side wins the other loses, agents who always fare alike are a team.
     Adding up such rivals' returns would hide all that they learn."""
-    returns = np.array([[each.get(name, 0.0) for name in names] for each in survey.returns])
-    if survey.open_seats or returns.any(axis=-1).sum() < _LEAST_OPPOSED_EPISODES:
+    returns = np.array([[each.get(name, 0.0) for name in names] for each in rewards])
+    if returns.any(axis=-1).sum() < _LEAST_OPPOSED_REWARDS:
         return None
     leaders = [
         next(j for j in range(len(names)) if np.allclose(own, returns[:, j])) for own in returns.T

@@ -5,13 +5,14 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.settings import Settings, parse_settings, plain_key
 
+_Seats = Annotated[int, Field(ge=1, le=10**4)]
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -44,11 +45,8 @@ class Facts(Settings):
     state: bool | None = Field(
         None, description="Whether `mappo` and `qmix` get `state()`. `auto`: if it works."
     )
-    seats: int | None = Field(
-        None,
-        ge=1,
-        le=10**4,
-        description="Where agents' names are not declared: the most of one role in play at once.",
+    seats: _Seats | dict[str, _Seats] | None = Field(
+        None, description="Where names are not declared: the most agents of a role in play at once."
     )
     step_cost: float | None = Field(
         None, gt=0, description="Seconds per step, which set the default lanes. `auto` measures."

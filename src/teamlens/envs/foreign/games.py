@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -44,6 +45,10 @@ class Game(ABC):
     def observe(self, agent: Name) -> Any:
         """For an agent that plays or was just truncated. KeyError if the game gave nothing."""
         return self.observations[agent]
+
+    def close(self) -> None:
+        with suppress(Exception):  # all that was wanted of it is done
+            self.env.close()
 
     def possible_agents(self) -> list[Name]:
         return list(getattr(self.env, "possible_agents", ()))

@@ -17,7 +17,7 @@ from teamlens.envs.foreign.games import Game
 from teamlens.envs.foreign.lane import Deal, Lane, Plan
 from teamlens.envs.foreign.maker import Maker
 from teamlens.envs.foreign.shared import share
-from teamlens.envs.foreign.survey import Survey, close, survey
+from teamlens.envs.foreign.survey import Survey, survey
 
 _FILM_SIDE, _FILM_QUALITY = 480, 60
 
@@ -30,7 +30,7 @@ class Host:
         self._spare: list[Game] = []
         self._spare_token = ""
 
-    def survey(self, maker: Maker) -> Survey | None:
+    def survey(self, maker: Maker, is_exact: bool) -> Survey | None:
         """None if the name stands for a compiled environment, which needs no adapter."""
         self._note("while its code was loading")
         try:
@@ -42,7 +42,7 @@ class Host:
         compiled = sys.modules.get("teamlens.envs.compiled")
         if compiled and isinstance(factory, type) and issubclass(factory, compiled.CompiledEnv):
             return None
-        return survey(maker, self._note)
+        return survey(maker, is_exact, self._note)
 
     def attach(self, plan: Plan, path: Path, lanes: int, own: Iterable[int]) -> None:
         spec, token = plan.spec, f"{plan.maker.token} {plan.rendered}"
@@ -91,7 +91,7 @@ class Host:
         games = [*self._spare, *(lane.game for lane in self._lanes if lane.game)]
         self._spare, self._lanes = [], []
         for game in games:
-            close(game)
+            game.close()
 
     def _for_each_lane(self, work: Callable[[Lane], None]) -> dict[str, str]:
         busy = self._shared.busy

@@ -1,14 +1,14 @@
 """One lane of a foreign environment: plays its episodes, and writes them into the batch."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from teamlens.core.arrays import Array
-from teamlens.core.batch import NO_EPISODE
+from teamlens.core.batch import NO_EPISODE, Batch
 from teamlens.core.errors import TeamlensError
 from teamlens.core.seating import Seating
 from teamlens.core.spec import Spec
@@ -16,9 +16,13 @@ from teamlens.core.translation import Translator
 from teamlens.envs.foreign.chance import OwnChance
 from teamlens.envs.foreign.games import Game, Name
 from teamlens.envs.foreign.maker import Maker
-from teamlens.envs.foreign.reading import checked_reward, enter_observation
+from teamlens.envs.foreign.reading import (
+    bounds_warning,
+    checked_reward,
+    checked_state,
+    enter_observation,
+)
 from teamlens.envs.foreign.shared import Shared
-from teamlens.envs.foreign.survey import close
 
 TIMEOUT, ENDED, DRAW = "timeout", "ended", "draw"
 
@@ -38,6 +42,7 @@ class Plan:
     stated_limit: int | None
     limit_was_chosen: bool
     repeats_when_reused: bool
+    seeds_itself: bool
     uses_global_chance: bool
     patience: float
     rendered: bool = False
@@ -96,11 +101,14 @@ class Lane:
         batch.key[lane], seed = entropy.generate_state(2, np.uint64)
         seed = int(seed) >> 33
         if fresh and self.game:
-            close(self.game)
+            self.game.close()
         if fresh or not self.game:
             with OwnChance(seed).in_place():
                 self.game = self._plan.maker.make(self._plan.rendered)
-        self._chance = OwnChance(seed) if self._plan.uses_global_chance else None
+                # Lanes of such an environment would otherwise all start alike.
+                for _ in range(lane * self._plan.seeds_itself):
+                    self.game.reset(seed)
+        self._chance = OwnChance(seed) if self._plan.uses_global_chance or deal.is_test else None
         self._seating.clear()
         self._returns[:] = batch.observations[lane] = 0
         with self._own_chance():
@@ -147,19 +155,24 @@ class Lane:
         playing: Sequence[Name],
     ) -> None:
         batch, lane, seating = self._batch, self.index, self._seating
+        # Newcomers are seated last, since they may need the seat of one who has just left.
+        newcomers = [each for each in playing if str(each) not in seating.seats and each in rewards]
         for agent, reward in rewards.items():
-            if str(agent) in seating.seats or agent in playing or not self._plan.spec.open_seats:
+            if str(agent) in seating.seats or not self._plan.spec.open_seats:
                 batch.rewards[lane, seating.seat_of(agent)] = checked_reward(agent, reward)
-        self._returns += batch.rewards[lane]
         for agent in left:
             seat = seating.seat_of(agent)
             (batch.truncated if agent in truncated else batch.terminated)[lane, seat] = True
             if agent in truncated:
-                translator = self._translators[seat]
-                enter_observation(translator, game, agent, self._ended, (lane, seat), acts=False)
+                self._enter(game, agent, self._ended, seat, acts=False)
             seating.vacate(agent)
-        if truncated:
-            self._enter_state(game, batch.final_state)
+        for agent in newcomers:
+            batch.rewards[lane, seating.seat_of(agent)] += checked_reward(agent, rewards[agent])
+        self._returns += batch.rewards[lane]
+        if truncated and batch.state.size and not self._deal.is_test:
+            batch.final_state[lane] = batch.state[lane]
+            with suppress(TeamlensError):  # with its agents gone, a game may have no state
+                batch.final_state[lane] = self._state(game)
 
     def _show(self, game: Game) -> None:
         batch, lane, seat_of = self._batch, self.index, self._seating.seat_of
@@ -170,41 +183,36 @@ class Lane:
         for agent in game.acting:
             seat = seat_of(agent)
             acting[seat] = True
-            enter_observation(self._translators[seat], game, agent, batch, (lane, seat), acts=True)
-            if "bounds" not in self._warnings:
-                self._check_bounds(agent, seat)
-        self._enter_state(game, batch.state)
+            self._enter(game, agent, batch, seat, acts=True)
+        if batch.state.size and not self._deal.is_test:
+            batch.state[lane] = self._state(game)
 
-    def _check_bounds(self, agent: Name, seat: int) -> None:
-        low, high = self._plan.bounds[seat]
-        seen = self._batch.observations[self.index, seat, : len(low)]
-        outside = (seen < low) | (seen > high)
-        if outside.any():
-            at = outside.argmax()
-            self._warnings["bounds"] = (
-                f"{agent} observed {seen[at]:g} where its space allows {low[at]:g} to "
-                f"{high[at]:g}. Such values are used as they are."
-            )
+    def _enter(self, game: Game, agent: Name, into: Batch, seat: int, acts: bool) -> None:
+        place = self.index, seat
+        warning = enter_observation(self._translators[seat], game, agent, into, place, acts)
+        if "bounds" not in self._warnings and (
+            warning := warning
+            or bounds_warning(agent, into.observations[place], *self._plan.bounds[seat])
+        ):
+            self._warnings["bounds"] = warning
 
-    def _enter_state(self, game: Game, states: Array) -> None:
-        if states.size and not self._deal.is_test:
-            state = np.ravel(game.env.state())
-            if state.size != states.shape[1] or not np.isfinite(state).all():
-                raise TeamlensError(
-                    "state() has a wrong size, or holds NaN or infinity. spec.state=false does "
-                    "without it"
-                )
-            states[self.index] = state
+    def _state(self, game: Game) -> Array:
+        return checked_state(game, self._plan.spec.state_size)
 
     def _outcome(self, game: Game, timed_out: bool) -> str:
         spec = self._plan.spec
         for info in game.infos.values():
             if isinstance(info, Mapping) and str(info.get("outcome")) in spec.outcomes:
                 return str(info["outcome"])
-        if timed_out or DRAW not in spec.outcomes or ENDED in spec.outcomes:
+        if ENDED in spec.outcomes:
             return TIMEOUT if timed_out else ENDED
         means = {team: self._returns[seats].mean() for team, seats in spec.teams.items()}
         best = [team for team, mean in means.items() if mean == max(means.values())]
+        # On time, only a game in which one side's gain is another's loss has a winner.
+        if timed_out and not (
+            len(best) == 1 and 0 in np.round([sum(means.values()), self._returns.sum()], 6)
+        ):
+            return TIMEOUT
         return win_of(best[0]) if len(best) == 1 else DRAW
 
     def _clear_results(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -13,7 +14,7 @@ import gymnasium
 import pettingzoo
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
-from teamlens.core.code import import_named, names_code
+from teamlens.core.code import file_named, import_named, names_code
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.foreign.games import Game, as_game
@@ -24,10 +25,11 @@ class Maker:
     source: str | Callable[..., Any]
     """Code that is named by text is loaded only where the instances live."""
     arguments: Mapping[str, Any]
+    file: tuple[Path, bytes] | None = None
     token: str = field(default_factory=lambda: uuid4().hex)
 
     def factory(self) -> Any:
-        return import_named(self.source) if isinstance(self.source, str) else self.source
+        return import_named(self.source, self.file) if isinstance(self.source, str) else self.source
 
     def make(self, rendered: bool = False) -> Game:
         factory, arguments = self.factory(), deepcopy(dict(self.arguments))
@@ -41,7 +43,9 @@ def maker_for(source: Any, arguments: Mapping[str, Any]) -> Maker:
         return Maker(source if callable(source) else partial(_copy_of, source), arguments)
     if source.startswith("gym:"):
         return Maker(partial(_make_gym, source.removeprefix("gym:")), arguments)
-    return Maker(source if names_code(source) else _registered(source), arguments)
+    if names_code(source):
+        return Maker(source, arguments, file_named(source))
+    return Maker(_registered(source), arguments)
 
 
 def _copy_of(env: Any) -> Any:

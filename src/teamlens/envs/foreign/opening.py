@@ -2,9 +2,12 @@
 
 import json
 import math
+import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,8 +16,9 @@ from teamlens.core.env import Blueprint
 from teamlens.core.errors import TeamlensError
 from teamlens.core.layout import Layout
 from teamlens.core.machine import usable_cores
+from teamlens.core.seating import role_of
 from teamlens.core.spec import Agent, Spec
-from teamlens.envs.foreign.casting import cast_agents, find_teams, seat_models
+from teamlens.envs.foreign.casting import UNDECLARED, cast_agents, find_teams, seat_models
 from teamlens.envs.foreign.crew import Crew
 from teamlens.envs.foreign.env import ForeignEnv
 from teamlens.envs.foreign.facts import Facts, listed, nested, parse_facts
@@ -36,7 +40,7 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
     facts, workers = parse_facts(request.facts), _workers(request.workers)
     maker = maker_for(request.source, _arguments(values))
     crew = Crew(workers, facts.timeout)
-    (survey,) = crew.call("survey", [(maker,)])
+    (survey,) = crew.call("survey", [(maker, request.for_callable)])
     crew.release()
     if survey is None:
         return None
@@ -61,7 +65,8 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
         stated_limit=facts.time_limit or survey.stated_limit,
         limit_was_chosen=facts.time_limit is not None,
         repeats_when_reused=not stock.carries_over
-        and (survey.repeats_when_reused or not survey.repeats_when_fresh),
+        and (survey.repeats_when_reused or not survey.repeats_when_fresh or survey.seeds_itself),
+        seeds_itself=survey.seeds_itself and not stock.carries_over,
         uses_global_chance=survey.uses_global_chance,
         patience=facts.timeout,
     )
@@ -78,11 +83,16 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
         default_budget={"seconds": DEFAULT_SECONDS},
         tuned=cautious or (stock.tuned if survey.is_unaltered else {}),
         workers=workers,
+        most_test_lanes=1 if plan.seeds_itself else None,
         api=survey.api,
         lane_bytes=survey.instance_bytes,
         remarks=tuple(_remarks(survey, plan, knows_teams)),
     )
-    return Opened(blueprint, dict(values), _settled(request.facts, spec, knows_teams))
+    return Opened(
+        blueprint,
+        {key: _portable(each) for key, each in values.items()},
+        _settled(request.facts, spec, knows_teams),
+    )
 
 
 def _workers(asked: int | None) -> int:
@@ -101,6 +111,12 @@ def _arguments(values: Mapping[str, Any]) -> dict[str, Any]:
                 "environment, and give that function."
             ) from None
     return nested(values)
+
+
+def _portable(value: Any) -> Any:
+    """A run holds no absolute path."""
+    is_path = isinstance(value, str) and Path(value).is_absolute() and os.path.exists(value)  # noqa: PTH110
+    return os.path.relpath(value) if is_path else value
 
 
 def _spec(
@@ -123,6 +139,7 @@ def _spec(
             layout=_layout(survey, facts, stock),
             state_size=survey.state_size * has_state,
             takes_turns=survey.takes_turns,
+            integer_names=survey.integer_names,
             open_seats=survey.open_seats,
             expected_steps=stated or 4 * max(survey.lengths, default=0) or None,
             step_cost=step_cost or _LEAST_COST * 4**level,
@@ -164,6 +181,9 @@ def _settled(given: Mapping[str, Any], spec: Spec, knows_teams: bool) -> dict[st
     """What a run saves. It includes all that another trial might find to be different."""
     facts = parse_facts(given).model_dump(mode="json", exclude_unset=True)
     facts |= {"step_cost": spec.step_cost, "state": spec.state_size > 0}
+    if spec.open_seats:
+        facts["seats"] = dict(Counter(map(role_of, spec.names)))
+    facts["teams"] = UNDECLARED
     if knows_teams:
         facts["teams"] = {
             team: [spec.names[seat] for seat in seats] for team, seats in spec.teams.items()
@@ -183,6 +203,11 @@ def _remarks(survey: Survey, plan: Plan, knows_teams: bool) -> Iterator[str]:
         yield (
             f"No episode ended in a short trial. They are cut off after {spec.time_limit:,} steps; "
             "spec.time_limit changes that."
+        )
+    if plan.seeds_itself:
+        yield (
+            "reset() ignores its seed, and every instance plays the same episodes. Evaluation so "
+            "uses one instance, which is slow."
         )
     if not survey.repeats_when_fresh:
         yield "reset(seed=...) does not decide the episode, so results will not repeat."

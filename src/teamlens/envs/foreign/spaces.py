@@ -11,7 +11,8 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.fields import Field, Head
 from teamlens.core.translation import MASK_KEY
 
-_NO_REAL_LIMIT = 1e6
+_NO_REAL_LIMIT = 1e30
+_MOST_NUMBERS = 10_000_000
 _LEAST_IMAGE_SIDE, _MOST_CHANNELS = 16, 16
 _MOST_CHOICES, _MOST_HEADS, _MOST_INTEGER_CHOICES = 100_000, 512, 64
 
@@ -31,13 +32,21 @@ class Forms(NamedTuple):
         return [field for field in self.observed_as if field.kind == "image"]
 
 
-def read_spaces(observation: spaces.Space[Any], action: spaces.Space[Any]) -> Forms:
+def read_spaces(
+    observation: spaces.Space[Any], action: spaces.Space[Any], is_exact: bool = False
+) -> Forms:
+    """With `is_exact`, only bytes count as an image, so that nothing is rounded."""
     seen, numbers, channels = [], 0, 0
     for path, space in _leaves(observation):
-        field = _observed(path, space)
+        field = _observed(path, space, is_exact)
         seen.append(field.model_copy(update={"at": channels if field.kind == "image" else numbers}))
         numbers += {"numbers": field.count, "choices": sum(field.sizes)}.get(field.kind, 0)
         channels += field.channels if field.kind == "image" else 0
+    if numbers > _MOST_NUMBERS:
+        raise TeamlensError(
+            f"an observation can have at most {_MOST_NUMBERS:,} numbers, and each value of a "
+            "Discrete counts as one"
+        )
     done: list[Field] = []
     heads: list[Head] = []
     for path, space in _leaves(action):
@@ -94,11 +103,12 @@ def _leaves(space: spaces.Space[Any], path: Path = ()) -> Iterator[tuple[Path, s
         )
 
 
-def _observed(path: Path, space: spaces.Space[Any]) -> Field:
+def _observed(path: Path, space: spaces.Space[Any], is_exact: bool) -> Field:
     field = _plain(path, space)
     if path[:1] == (MASK_KEY,):
         return field.model_copy(update={"kind": "mask"})
-    if isinstance(space, spaces.Box) and (axes := _image_axes(space)):
+    may_be_image = field.dtype == "uint8" or not is_exact
+    if may_be_image and isinstance(space, spaces.Box) and (axes := _image_axes(space)):
         return field.model_copy(update={"kind": "image", **axes})
     return field
 

@@ -20,11 +20,11 @@ from teamlens.envs.foreign import chance
 from teamlens.envs.foreign.faults import fault, moment
 from teamlens.envs.foreign.games import Game, Name
 from teamlens.envs.foreign.maker import Maker
-from teamlens.envs.foreign.reading import checked_reward, enter_observation
+from teamlens.envs.foreign.reading import checked_reward, checked_state, enter_observation
 from teamlens.envs.foreign.spaces import Forms, outer_bounds, read_spaces
 
 _EPISODES, _STEPS, _SECONDS = 24, 1000, 0.6
-_COMPARED_STEPS, _COMPARING_SECONDS = 60, 0.15
+_COMPARING_SECONDS = 0.1
 _LIMIT_NAMES = ("max_cycles", "max_steps", "max_episode_steps", "_max_episode_steps")
 _STOCK_PACKAGES = ("pettingzoo.", "gymnasium.")
 
@@ -47,17 +47,22 @@ class Survey:
     crowds: Counter[str] = field(default_factory=Counter)
     """By role: the most agents that were in play at once."""
     lengths: list[int] = field(default_factory=list)
-    returns: list[dict[str, float]] = field(default_factory=list)
-    """Both of the episodes that ended."""
+    """Of the episodes that ended."""
+    returns: list[Mapping[str, float]] = field(default_factory=list)
+    payments: list[Mapping[str, float]] = field(default_factory=list)
+    """The rewards by episode, and by step."""
+    integer_names: bool = False
     step_seconds: float = 0.0
     uses_global_chance: bool = False
     repeats_when_reused: bool = True
     repeats_when_fresh: bool = True
+    seeds_itself: bool = False
+    """It ignores the seed, and every new instance plays the same episodes."""
 
 
-def survey(maker: Maker, note: Callable[[str], None]) -> Survey:
+def survey(maker: Maker, is_exact: bool, note: Callable[[str], None]) -> Survey:
     """`note` is told where the trial has got to, in case it never returns."""
-    trial = _Trial(maker, note)
+    trial = _Trial(maker, is_exact, note)
     try:
         with chance.OwnChance(0).in_place():
             return trial.run()
@@ -66,8 +71,9 @@ def survey(maker: Maker, note: Callable[[str], None]) -> Survey:
 
 
 class _Trial:
-    def __init__(self, maker: Maker, note: Callable[[str], None]) -> None:
-        self._maker, self._note = maker, note
+    def __init__(self, maker: Maker, is_exact: bool, note: Callable[[str], None]) -> None:
+        self._maker, self._is_exact, self._note = maker, is_exact, note
+        self._is_counting = True
         self._seats: dict[str, _Seat] = {}
         self._busy, self._steps = 0.0, 0
         self._at("in its constructor")
@@ -75,87 +81,95 @@ class _Trial:
     def run(self) -> Survey:
         game = self._maker.make()
         self._found = found = _first_impression(game)
-        declared, deadline = game.possible_agents(), perf_counter() + _SECONDS
+        declared = game.possible_agents()
         for agent in declared:
             self._seat(game, agent)
-        digests: list[bytes] = []
-        for seed in range(_EPISODES):
-            began, seconds = perf_counter(), _COMPARING_SECONDS
-            for digest in self._play(game, seed):
-                if (
-                    seed == 0
-                    and len(digests) < _COMPARED_STEPS
-                    and perf_counter() < began + seconds
-                ):
-                    digests.append(digest)
-                if self._steps > _STEPS or (self._steps > 2 and perf_counter() > deadline):
-                    break
-            else:
-                continue
-            break
+        digests = self._explore(game)
         found.step_seconds = self._busy / max(self._steps, 1)
         found.open_seats = set(found.forms) != set(map(str, declared))
-        lengths, returns = list(found.lengths), list(found.returns)
-        found.repeats_when_reused = self._repeats(game, digests)
+        found.integer_names = not found.open_seats and all(isinstance(a, int) for a in declared)
+        self._is_counting = False
+        found.repeats_when_reused = self._repeats(game, digests, 0)
         before = psutil.Process().memory_info().rss
-        self._at("in its constructor")
-        second = self._maker.make()
-        found.repeats_when_fresh = self._repeats(second, digests)
+        second = self._another()
+        found.repeats_when_fresh = self._repeats(second, digests, 0)
         found.instance_bytes = max(0, psutil.Process().memory_info().rss - before)
-        found.lengths, found.returns = lengths, returns
         for each in (game, second):
-            close(each)
+            each.close()
+        if found.repeats_when_fresh and not found.repeats_when_reused:
+            third = self._another()
+            found.seeds_itself = self._repeats(third, digests, 1)
+            third.close()
         return found
 
-    def _repeats(self, game: Game, digests: list[bytes]) -> bool:
-        return all(a == b for a, b in zip(digests, self._play(game, 0), strict=False))
+    def _explore(self, game: Game) -> list[bytes]:
+        """Returns the digests of the first episode's first steps."""
+        digests, began = list[bytes](), perf_counter()
+        for seed in range(_EPISODES):
+            for digest in self._play(game, seed, seed):
+                if seed == 0 and (len(digests) < 2 or perf_counter() < began + _COMPARING_SECONDS):
+                    digests.append(digest)
+                if self._steps > _STEPS or (self._steps > 2 and perf_counter() > began + _SECONDS):
+                    return digests
+        return digests
 
-    def _play(self, game: Game, seed: int) -> Iterator[bytes]:
-        """Yields a digest of what was seen, before each step."""
+    def _another(self) -> Game:
+        self._at("in its constructor")
+        return self._maker.make()
+
+    def _repeats(self, game: Game, digests: list[bytes], seed: int) -> bool:
+        return all(a == b for a, b in zip(digests, self._play(game, seed, 0), strict=False))
+
+    def _play(self, game: Game, seed: int, action_seed: int) -> Iterator[bytes]:
+        """Yields a digest of what was seen and paid, after each step."""
         found, own_chance = self._found, chance.OwnChance(seed)
-        generator, untouched = np.random.default_rng(seed), own_chance.states
+        generator, untouched = np.random.default_rng(action_seed), own_chance.states
         self._at("in reset()")
         with own_chance.in_place():
             game.reset(seed)
         if not game.playing:
             raise TeamlensError("no agent is in play after reset()")
-        returns, step = Counter[str](), 0
+        returns, step, playing = Counter[str](), 0, None
+        found.returns += [returns] * self._is_counting
         while game.playing:
             found.crowds |= Counter(map(role_of, game.playing))
             self._at(moment(step, list(map(str, game.acting))))
             seats = {agent: self._seat(game, agent) for agent in game.acting}
             with own_chance.in_place():
+                if playing != game.playing:
+                    playing = self._check_state(game)
                 began = perf_counter()
                 for agent, seat in seats.items():
                     seat.look(game, agent)
-                self._busy += perf_counter() - began
-            yield hashlib.sha1(b"".join(seat.seen() for seat in seats.values())).digest()
-            actions = {agent: seat.random_action(generator) for agent, seat in seats.items()}
-            with own_chance.in_place():
-                began = perf_counter()
+                looked = perf_counter()
+                actions = {agent: seat.random_action(generator) for agent, seat in seats.items()}
+                chosen = perf_counter()
                 rewards = game.step(actions).rewards
-                self._busy += perf_counter() - began
-                self._check_state(game)
-            returns.update({str(a): checked_reward(a, each) for a, each in rewards.items()})
+                self._busy += perf_counter() - chosen + looked - began
+            paid = {str(agent): checked_reward(agent, each) for agent, each in rewards.items()}
+            returns.update(paid)
+            found.payments += [paid] * self._is_counting
             found.uses_global_chance |= not chance.are_same(untouched, own_chance.states)
             step, self._steps = step + 1, self._steps + 1
-        found.lengths.append(step)
-        found.returns.append(dict(returns))
+            seen = b"".join(seat.seen() for seat in seats.values())
+            yield hashlib.sha1(seen + str([*paid.values()]).encode()).digest()
+        found.lengths += [step] * self._is_counting
 
-    def _check_state(self, game: Game) -> None:
-        if self._found.state_size and game.playing and self._steps % 10 == 0:
-            try:
-                is_sound = np.size(game.env.state()) == self._found.state_size
-            except Exception:  # many declare a state that they cannot give
-                is_sound = False
-            self._found.state_size *= is_sound
+    def _check_state(self, game: Game) -> list[Name]:
+        """Returns who is in play: a state that breaks mostly does so when that changes."""
+        try:
+            if self._found.state_size:
+                checked_state(game, self._found.state_size)
+        except TeamlensError:  # many declare a state that they cannot give
+            self._found.state_size = 0
+        return game.playing
 
     def _seat(self, game: Game, agent: Name) -> "_Seat":
         name = str(agent)
         if name not in self._seats:
             observation, action = game.spaces(agent)
             try:
-                forms = self._found.forms[name] = read_spaces(observation, action)
+                forms = self._found.forms[name] = read_spaces(observation, action, self._is_exact)
             except TeamlensError as error:
                 raise TeamlensError(f"for {name}, {error}") from None
             self._found.bounds[name] = outer_bounds(observation, forms)
@@ -191,10 +205,6 @@ class _Seat:
         legal = np.split(self._batch.legal[0, 0], self._edges[1:-1])
         choices = np.array([(each * generator.random(len(each))).argmax() for each in legal])
         return self._translator.action(choices, generator.uniform(*self._spans.T))
-
-
-def close(game: Game) -> None:
-    getattr(game.env, "close", lambda: None)()
 
 
 def _first_impression(game: Game) -> Survey:

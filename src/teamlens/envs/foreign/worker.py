@@ -23,7 +23,14 @@ class _Line:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         faulthandler.enable(self._answers)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._hang_up)
         self._patience = self._wound = 0.0
+
+    def _hang_up(self) -> None:
+        """A helper that the environment forks must not keep the line open after our death."""
+        for stream in (self.calls, self._answers):
+            os.dup2(0, stream.fileno(), inheritable=False)
 
     def send(self, kind: bytes, content: Any) -> None:
         self._answers.write(kind + pickle.dumps(content))

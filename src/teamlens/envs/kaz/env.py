@@ -1,11 +1,13 @@
 """`kaz` as an Env."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask, Tree
+from teamlens.core.env import Blueprint
 from teamlens.core.fields import Head
 from teamlens.core.policy import Policy
 from teamlens.core.spec import Agent, Spec
@@ -28,6 +30,19 @@ from teamlens.envs.kaz.world import (
 
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
+
+# With a short sight, each archer must guard its own side, which takes a network and a stake each.
+_FOR_PIXELS: Mapping[str, Mapping[str, Any]] = {
+    "*": {
+        "sharing": "agent",
+        "team_spirit": 0.5,
+        "gamma": 0.99,
+        "gae_lambda": 0.9,
+        "entropy": 0.003,
+    },
+    "ppo": {"horizon": 64, "minibatches": 16},
+    "dqn": {"team_spirit": 0, "gamma": 0.98, "n_step": 10},
+}
 
 
 class Kaz(CompiledEnv):
@@ -72,6 +87,13 @@ class Kaz(CompiledEnv):
             extent=(WIDTH, HEIGHT),
             layout=None if sees_pixels else layout,
         )
+
+    @classmethod
+    def blueprint(cls, settings: KazSettings) -> Blueprint:
+        blueprint = super().blueprint(settings)
+        if settings.obs == "vector":
+            return blueprint
+        return replace(blueprint, default_budget={"steps": 3_000_000}, tuned=_FOR_PIXELS)
 
     def world_arrays(self) -> Tree:
         return self.worlds._asdict()

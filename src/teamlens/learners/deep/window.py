@@ -12,7 +12,7 @@ from teamlens.core.transitions import NO_DECISION, carry_over, empty_transitions
 from teamlens.learners.deep.acting import Heads
 from teamlens.learners.deep.inputs import Inputs, Senses, lanes_of
 
-_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
+LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 class Choices(NamedTuple):
@@ -138,7 +138,7 @@ def _record(
                     amount = 2 * (decision.amounts[lane, agent, head] - low) / (high - low) - 1
                     distance = (amount - predicted[first]) / predicted[first + 1]
                     log_probability -= distance**2 / 2 + math.log(predicted[first + 1])
-                    log_probability -= _LOG_ROOT_TWO_PI
+                    log_probability -= LOG_ROOT_TWO_PI
                 elif seats[lane, agent]:
                     action = decision.actions[lane, agent, head]
                     log_probability += math.log(decision.probabilities[lane, agent, first + action])

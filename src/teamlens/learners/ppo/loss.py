@@ -1,6 +1,5 @@
 """The update rule."""
 
-import math
 from typing import Any, NamedTuple
 
 import jax
@@ -10,10 +9,10 @@ import numpy as np
 from teamlens.learners.deep.inputs import Inputs
 from teamlens.learners.deep.layers import Parameters
 from teamlens.learners.deep.network import Sequences
+from teamlens.learners.deep.window import LOG_ROOT_TWO_PI
 from teamlens.learners.ppo.model import ActorCritic, Estimates
 
 FIGURES = ("policy_loss", "value_loss", "entropy", "approx_kl", "clip_fraction")
-_LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 _STRAY_WEIGHT, _STRAY_FROM = 0.01, 1.2
 _LARGEST_LOG_RATIO = 20
 
@@ -86,7 +85,7 @@ def _likelihood(
     def over_amounts(per_head: jax.Array) -> jax.Array:
         return jnp.where(model.is_amount, per_head, 0).sum(axis=-1)
 
-    means, log_width = estimates.means[..., starts], log_deviations + _LOG_ROOT_TWO_PI
+    means, log_width = estimates.means[..., starts], log_deviations + LOG_ROOT_TWO_PI
     distances = (samples.amounts - means) * jnp.exp(-log_deviations)
     return (
         log_probability - over_amounts(distances**2 / 2 + log_width),

@@ -58,7 +58,8 @@ class PpoTrainer(Trainer):
             rows, members = np.nonzero(slots[block] != NO_DECISION)
             where = (slots[block][rows, members], lanes[block][rows], members)
             final_values[where] = values[rows, members, self.actor.value_column]
-        return final_values.clip(*self.possible_values(progress).tolist())
+        low, high = self.possible_values(progress).tolist()
+        return final_values.clip(low, high, out=final_values)
 
     def _shuffle(self, counts: Mask, progress: Progress) -> Array:
         """Equal minibatches of samples, or for a GRU of lanes. Repeats fill up the last."""
