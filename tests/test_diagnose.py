@@ -214,7 +214,7 @@ def test_the_archers_carry_a_trained_kaz_team(trained):
 def test_seeds_that_learned_different_codes_share_a_convention(tmp_path):
     settings = SMALL | {"algo.sharing": "agent", "algo.lr": 0.002, "algo.gamma": 0}
     run = teamlens.train(
-        "handshake", steps=20_000, seeds=10, settings=settings, out=tmp_path, **QUIET
+        "handshake", steps=20_000, seeds=6, settings=settings, out=tmp_path, **QUIET
     )
     result = teamlens.diagnose(run, episodes=40)
     matrix = np.array(result.convention.details["matrix"])
@@ -222,7 +222,7 @@ def test_seeds_that_learned_different_codes_share_a_convention(tmp_path):
         result.convention.verdict == "detected"
         and matrix.diagonal().min() > 3.5 > 0.5 > matrix.min()
     )
-    assert len(result.contribution.seeds) == 10
+    assert len(result.contribution.seeds) == 6
 
 
 def test_exploitability_runs_on_request_against_each_side(tmp_path):

@@ -113,5 +113,5 @@ def test_opening_a_run_never_runs_the_code_that_it_names(tmp_path):
     assert str(tmp_path) not in Path(run, "run.json").read_text()
     for opener in (teamlens.evaluate, teamlens.watch, teamlens.report, teamlens.resume):
         with pytest.raises(teamlens.TeamlensError, match=r"add `--env trap.py:Simple`"):
-            opener(run)
+            opener(run.path)
     assert teamlens.load(run).agents == ["a", "b"] and not (tmp_path / "ran").exists()

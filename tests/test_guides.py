@@ -32,17 +32,17 @@ def test_your_own_pettingzoo_environment(tmp_path, monkeypatch):
 
 def test_your_own_compiled_environment(tmp_path):
     run = teamlens.train(KEEPERS, out=tmp_path, **QUIET)
-    scores = teamlens.evaluate(run, KEEPERS)
+    scores = teamlens.evaluate(run)
     assert scores.teams["keepers"].low > 6 > 2 > scores.baselines["random"].teams["keepers"].high
 
 
 def test_your_own_learner(tmp_path):
     run = teamlens.train(KEEPERS, REINFORCE, out=tmp_path, **QUIET)
     with pytest.raises(teamlens.TeamlensError, match=r"add `--algo own_learner.py:Reinforce`"):
-        teamlens.load(run)
-    teamlens.resume(run, env=KEEPERS, algo=REINFORCE, steps=1, **QUIET)
-    assert teamlens.evaluate(run, KEEPERS, algo=REINFORCE).teams["keepers"].low > 4
-    assert set(teamlens.load(run, algo=REINFORCE).act({"keeper_0": [3, 2]})) == {"keeper_0"}
+        teamlens.load(run.path)
+    teamlens.resume(run.path, env=KEEPERS, algo=REINFORCE, steps=1, **QUIET)
+    assert teamlens.evaluate(run.path, KEEPERS, algo=REINFORCE).teams["keepers"].low > 4
+    assert set(teamlens.load(run).act({"keeper_0": [3, 2]})) == {"keeper_0"}
 
 
 @pytest.mark.skipif(not find_spec("stable_baselines3"), reason="needs the extra `guides`")

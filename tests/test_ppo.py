@@ -6,6 +6,7 @@ import pytest
 
 import teamlens
 from teamlens.core.spec import Spec
+from teamlens.learners.deep.descent import Step, descend, fresh_adam
 from teamlens.learners.deep.inputs import Inputs
 from teamlens.learners.deep.layers import initial_parameters
 from teamlens.learners.ppo.learner import Ppo
@@ -108,3 +109,18 @@ def test_the_loss_is_ppos_and_dead_agents_add_nothing_to_it():
     expected = -(1.2 - 2) / 2 + 0.5 * (4 + 0) / 2 / 2 - 0.1 * np.log(2)
     assert loss_and_gradient(0.0)[0] / 2 == pytest.approx(expected)
     np.testing.assert_equal(loss_and_gradient(0.0), loss_and_gradient(50.0))
+
+
+def test_pieces_give_the_gradient_steps_of_whole_minibatches():
+    def loss(parameters, model, targets, indices):
+        total = ((parameters["x"] - targets[indices]) ** 4).sum()
+        return total, jax.numpy.stack([total, len(indices)])
+
+    start = {"x": np.zeros(1, np.float32)}
+    adam, targets = jax.device_put(fresh_adam(start)), np.linspace(-1, 2, 48, dtype=np.float32)
+    order = np.random.default_rng(0).permutation(48)
+    whole, cut = (
+        descend(loss, None, start, adam, targets, order.reshape(3, pieces, -1), Step(0.1, 100))[0]
+        for pieces in (1, 4)
+    )
+    assert 0.2 < whole["x"][0] == pytest.approx(cut["x"][0])

@@ -72,7 +72,7 @@ def load(
     run: str | PathLike[str], *, seed: int | None = None, algo: LearnerLike | None = None
 ) -> Team:
     """A trained team, which needs no environment. `seed` picks one, by default the first."""
-    folder, seeds = open_seeds(Path(run), algo)
+    folder, seeds = open_seeds(Path(run), Setup(algo=algo).for_team(run).algo)
     chosen = seeds[0] if seed is None else known_seed(folder, seed)
     checkpoint = read_checkpoints(folder, [chosen])[chosen]
     return Team(trained_policy(folder, checkpoint), folder.manifest.spec, chosen)

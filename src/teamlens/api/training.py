@@ -14,7 +14,7 @@ from teamlens.envs.opening import is_trusted
 from teamlens.envs.request import EnvLike
 from teamlens.reports.progress_bar import ProgressBar
 from teamlens.runs.curve import curves_table
-from teamlens.runs.entrants import Setup, read_checkpoints, run_entrant
+from teamlens.runs.entrants import FreshRun, Setup, read_checkpoints, run_entrant
 from teamlens.runs.fit import check_fit
 from teamlens.runs.folder import REPORT, RunFolder, resume_command
 from teamlens.runs.keys import gather_keys
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(FreshRun):
     """A trained run. It can stand wherever a run folder's path can."""
 
     path: Path
@@ -88,7 +88,7 @@ def train(
     keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
     manifest = plan_from_keys(env, algo, keys, workers, parse_budget(seconds, steps), seed, seeds)
     with RunFolder.create(Path(out) if out else None, manifest) as folder:
-        return _complete(folder, report, progress)
+        return _complete(folder, Setup(env, algo=algo), report, progress)
 
 
 @closing_workers()
@@ -104,7 +104,8 @@ def resume(
     progress: bool | Listener = True,
 ) -> Run:
     """Finish a run's budget; or, given a new one, train that much more on a fresh schedule."""
-    budget = parse_budget(seconds, steps)
+    budget, code = parse_budget(seconds, steps), Setup(env, algo=algo).for_team(run)
+    env, algo = code.env, code.algo
     with RunFolder.reopen(Path(run)) as folder:
         own = folder.manifest.env
         if env is not None and is_trusted(own.name) and name_for(env) != own.name:
@@ -117,10 +118,10 @@ def resume(
         check_fit(folder.manifest.spec, recipe.spec)
         folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})
         prepare_resume(folder, budget)
-        return _complete(folder, report, progress)
+        return _complete(folder, Setup(env, algo=algo), report, progress)
 
 
-def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run:
+def _complete(folder: RunFolder, code: Setup, report: bool, progress: bool | Listener) -> Run:
     seeds = folder.manifest.seeds
     with ProgressBar(seeds, shown=progress is True) as bar:
         try:
@@ -136,12 +137,18 @@ def _complete(folder: RunFolder, report: bool, progress: bool | Listener) -> Run
             bar.say(f"Stopped. {resume_command(folder.path)} goes on from the last checkpoint.")
             raise
         if not report:
-            return Run(folder.path, seeds)
+            return Run(folder.path, seeds, env=code.env, algo=code.algo)
         bar.say("Evaluating, diagnosing and writing the report")
     page = folder.path / REPORT
     entrant = run_entrant(str(folder.path), folder, seeds, folder.manifest.env)
-    algo = next(iter(folder.manifest.learners.values())).name
-    overview = write_report(entrant, page, Setup(algo=algo))
+    overview = write_report(entrant, page, code)
     return Run(
-        folder.path, seeds, page, overview.evaluation, overview.diagnosis, overview.explanation
+        folder.path,
+        seeds,
+        page,
+        overview.evaluation,
+        overview.diagnosis,
+        overview.explanation,
+        env=code.env,
+        algo=code.algo,
     )

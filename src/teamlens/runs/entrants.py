@@ -1,7 +1,7 @@
 """Resolves a TEAM, which is a run, a script or a function, into something to play."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -49,6 +49,14 @@ class Entrant:
         return name or next(iter(teams))
 
 
+@dataclass(frozen=True, kw_only=True)
+class FreshRun:
+    """A run that this process trained, with the code that the caller gave for it then."""
+
+    env: EnvLike | None = field(default=None, repr=False, compare=False)
+    algo: LearnerLike | None = field(default=None, repr=False, compare=False)
+
+
 @dataclass(frozen=True)
 class Setup:
     """What the caller said about where a team plays, beyond what a run knows itself."""
@@ -61,6 +69,12 @@ class Setup:
     @cached_property
     def keys(self) -> Sections:
         return gather_keys(self.settings, ["env", "spec"])
+
+    def for_team(self, team: object) -> "Setup":
+        if not isinstance(team, FreshRun):
+            return self
+        env = team.env if self.env is None else self.env
+        return replace(self, env=env, algo=self.algo or team.algo)
 
     def recipe(self, for_callable: bool = False) -> EnvRecipe:
         assert self.env is not None
@@ -78,6 +92,7 @@ class Setup:
 
 
 def resolve_team(team: TeamLike, setup: Setup) -> Entrant:
+    setup = setup.for_team(team)
     if not isinstance(team, str | PathLike) or (isinstance(team, str) and names_code(team)):
         return _resolve_callable(team, setup)
     is_plain_name = isinstance(team, str) and Path(team).name == team

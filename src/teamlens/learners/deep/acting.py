@@ -15,7 +15,7 @@ from teamlens.core.kernels import inlined, kernel
 from teamlens.core.policy import Policy, draw_action
 from teamlens.core.spec import Spec
 from teamlens.core.streams import amount_key, normal
-from teamlens.learners.deep.devices import cpu_device
+from teamlens.learners.deep.devices import ACTING, cpu_device, moved
 from teamlens.learners.deep.inputs import Inputs, Senses, lanes_of
 from teamlens.learners.deep.layers import Layer, Parameters
 
@@ -102,7 +102,7 @@ def _compiled_predict(model: Model) -> Callable[..., jax.Array]:
 class FrozenPolicy(Policy):
     def __init__(self, actor: Actor, weights: Tree) -> None:
         self._actor = actor
-        self._parameters = jax.device_put(weights, cpu_device())
+        self._parameters = moved(weights, cpu_device(ACTING))
         # A matrix product's rounding can depend on its size. Blocks of one size keep a lane's
         # probabilities the same to the last bit, however many lanes run beside it.
         seats = min(_BLOCK_SEATS, _BLOCK_WORK // actor.work)

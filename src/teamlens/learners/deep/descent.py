@@ -11,6 +11,7 @@ import optax
 
 from teamlens.core.arrays import Tree
 from teamlens.learners.deep import scales
+from teamlens.learners.deep.devices import COMPILER_OPTIONS
 from teamlens.learners.deep.layers import Parameters
 
 Loss: TypeAlias = Callable[[Parameters, Any, Any, jax.Array], tuple[jax.Array, jax.Array]]
@@ -32,7 +33,7 @@ def fresh_adam(parameters: Tree) -> Tree:
     return {"count": np.zeros((), np.int32), "mu": zeros, "nu": zeros}
 
 
-@partial(jax.jit, static_argnums=(0, 1))
+@partial(jax.jit, static_argnums=(0, 1), compiler_options=COMPILER_OPTIONS)
 def descend(
     loss: Loss,
     model: Hashable,

@@ -10,12 +10,14 @@ from jaxlib import xla_client
 from teamlens.core.errors import TeamlensError
 from teamlens.core.machine import cache_folder
 
+ACTING, LEARNING = 0, 1
+COMPILER_OPTIONS = {"xla_cpu_prefer_vector_width": 512}
 _POOL_SIZE_VARIABLE = "PJRT_NPROC"
 
 
-def training_device(kind: str) -> Any:
+def device_for(kind: str, job: int = ACTING) -> Any:
     if kind == "cpu":
-        return cpu_device()
+        return cpu_device(job)
     _keep_compiled_code()
     # JAX would otherwise claim three quarters of the card for a network of a few kilobytes.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -29,11 +31,12 @@ def training_device(kind: str) -> Any:
 
 
 @cache
-def cpu_device() -> Any:
-    """A private CPU device that computes on the calling thread alone.
+def cpu_device(job: int) -> Any:
+    """A private CPU device that computes on one thread at a time. Jobs that run side by side
+    each need their own, or they queue for that thread.
 
     On small networks XLA's thread pool gains little and makes sums depend on the number of cores.
-    Two of our own threads, one acting and one learning, gain more. JAX's default device is left as
+    Our own threads gain more. JAX's default device is left as
     the user set it up.
     """
     _keep_compiled_code()
@@ -47,6 +50,11 @@ def cpu_device() -> Any:
             del os.environ[_POOL_SIZE_VARIABLE]
         else:
             os.environ[_POOL_SIZE_VARIABLE] = users_pool_size
+
+
+def moved(arrays: Any, device: Any) -> Any:
+    """By way of NumPy, since private devices know nothing of one another. Nothing is copied."""
+    return jax.device_put(jax.device_get(arrays) if device.platform == "cpu" else arrays, device)
 
 
 def _keep_compiled_code() -> None:

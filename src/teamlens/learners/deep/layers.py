@@ -3,7 +3,7 @@ Parameters are a flat dictionary of named arrays, as they are saved."""
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import jax
 import numpy as np
@@ -52,6 +52,7 @@ class Layer:
     bias_owners: Owners = (0,)
     gain: float = 2**0.5
     """The spread of the first weights, times the root of `inputs`. The default is He's."""
+    bias_spread: float = 0.0
 
     @property
     def size(self) -> int:
@@ -61,10 +62,26 @@ class Layer:
         """From (member, sample, input) to (member, sample, output)."""
         weight, bias = parameters[f"{self.name}.weight"], parameters[f"{self.name}.bias"]
         if len(weight) == 1:
-            y = (x.reshape(-1, self.inputs) @ weight[0]).reshape(*x.shape[:-1], self.outputs)
+            y = product(x.reshape(-1, self.inputs), weight[0]).reshape(*x.shape[:-1], self.outputs)
         else:
-            y = x @ weight[np.array(self.weight_owners)]
+            y = x @ (weight if len(weight) == len(x) else weight[np.array(self.weight_owners)])
         return y + (bias if len(bias) == 1 else bias[np.array(self.bias_owners)])[:, None]
+
+
+@jax.custom_vjp
+def product(x: jax.Array, weight: jax.Array) -> jax.Array:
+    """`x @ weight`. On a CPU, XLA is twice as quick at the weight's gradient if the transposition
+    in it is done beforehand."""
+    return x @ weight
+
+
+def _product_backwards(inputs: tuple[jax.Array, jax.Array], gradient: jax.Array) -> Any:
+    x, weight = inputs
+    turned = jax.lax.optimization_barrier(gradient.T)  # type: ignore[no-untyped-call]
+    return gradient @ weight.T, jax.lax.optimization_barrier(turned @ x).T  # type: ignore[no-untyped-call]
+
+
+product.defvjp(lambda x, weight: (x @ weight, (x, weight)), _product_backwards)
 
 
 def initial_parameters(layers: Iterable[Layer], generator: np.random.Generator) -> dict[str, Array]:
@@ -73,5 +90,8 @@ def initial_parameters(layers: Iterable[Layer], generator: np.random.Generator) 
         shape = (max(layer.weight_owners) + 1, layer.inputs, layer.outputs)
         spread = layer.gain / np.sqrt(layer.inputs)
         parameters[f"{layer.name}.weight"] = generator.normal(0, spread, shape)
-        parameters[f"{layer.name}.bias"] = np.zeros((max(layer.bias_owners) + 1, layer.outputs))
+        bias = np.zeros((max(layer.bias_owners) + 1, layer.outputs))
+        if layer.bias_spread:
+            bias += generator.normal(0, layer.bias_spread, layer.outputs)
+        parameters[f"{layer.name}.bias"] = bias
     return {name: array.astype(np.float32) for name, array in parameters.items()}

@@ -21,7 +21,7 @@ from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
 from teamlens.core.transitions import collect_step
 from teamlens.learners.deep.acting import Actor, FrozenPolicy, Model
-from teamlens.learners.deep.devices import training_device
+from teamlens.learners.deep.devices import device_for, moved
 from teamlens.learners.deep.inputs import Senses
 from teamlens.learners.deep.settings import DeepSettings
 from teamlens.learners.deep.trainer import Progress, Trainer
@@ -47,7 +47,7 @@ class DeepLearner(Learner):
         )
         self._slot, self._memory, self._remaining = 1, Tree(), np.ones(())
         self._worker = ThreadPoolExecutor(1, "teamlens-update")
-        self._acting = self._trainer.begin()
+        self._act_with(self._trainer.begin())
         self._latest: Future[Progress] = self._worker.submit(lambda: self._acting)
 
     @classmethod
@@ -64,7 +64,7 @@ class DeepLearner(Learner):
 
     @classmethod
     def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: DeepSettings) -> int:
-        training_device(settings.device)
+        device_for(settings.device)
         lanes = settings.lanes or cls._usual_lanes(spec, agents, settings)
         needed, free = cls.bytes_needed(spec, agents, settings, lanes), free_memory()
         if needed > _MEMORY_SHARE * free:
@@ -101,7 +101,7 @@ class DeepLearner(Learner):
         if memory:
             actor.forget_the_departed(batch, memory)
             inputs.memory[:] = memory["gru"]
-        predictions = actor.predict(self._acting.parameters, inputs, window.frames.planes)
+        predictions = actor.predict(self._parameters, inputs, window.frames.planes)
         exploration = self.exploration(float(self._remaining))
         actor.decide(predictions, batch, seats, memory, decision, exploration)
         window.record(self._slot, batch, seats, decision, predictions)
@@ -128,7 +128,7 @@ class DeepLearner(Learner):
 
     def restore(self, weights: Tree, snapshot: Tree) -> None:
         self._latest.result()
-        self._acting = self._trainer.on_device(Progress(**snapshot["acting"]))
+        self._act_with(self._trainer.on_device(Progress(**snapshot["acting"])))
         latest = Progress(parameters=weights, **snapshot["latest"])
         self._latest = self._worker.submit(self._trainer.on_device, latest)
         fill_tree(self._loose_ends(), snapshot)
@@ -143,8 +143,12 @@ class DeepLearner(Learner):
         lanes = max(8, seats // len(agents))
         return min(lanes, usual_lanes(spec)) if spec.step_cost else lanes
 
+    def _act_with(self, progress: Progress) -> None:
+        self._acting = progress
+        self._parameters = moved(progress.parameters, device_for(self.settings.device))
+
     def _hand_over(self, remaining: float) -> None:
-        self._acting = self._latest.result()
+        self._act_with(self._latest.result())
         full, fresh = self._window, self._spare_window
         fresh.follow(full)
         self._window, self._spare_window, self._slot = fresh, full, 1

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 
 from teamlens.learners.deep.inputs import Inputs, InputSizes
-from teamlens.learners.deep.layers import Layer, Ownership, Parameters
-from teamlens.learners.deep.scales import standard_numbers, standard_pixels
+from teamlens.learners.deep.layers import Layer, Ownership, Parameters, product
+from teamlens.learners.deep.scales import pixel_scale, standard_numbers
 from teamlens.learners.deep.settings import DeepSettings
 
 _ACTIVATIONS = {"relu": lambda x: jnp.maximum(x, 0), "tanh": jnp.tanh}
@@ -37,7 +37,7 @@ class Outputs(NamedTuple):
 @dataclass(frozen=True)
 class Network:
     eye: Layer | None
-    """Reduces each patch of an image to a few features, the same way everywhere."""
+    """Reduces each patch of an image to a few features, alike everywhere and for everyone."""
     hidden: tuple[Layer, ...]
     overview: Layer | None
     """Adds all members' inputs and the global state to the first hidden layer."""
@@ -59,7 +59,7 @@ class Network:
         """A network that is not recurrent takes the memory, if there is any, as an input."""
         width, trunk = settings.width, (owners.trunk, owners.trunk)
         patches, pixels = sizes.patching.plane_shape
-        eye = Layer(f"{name}eye", sizes.patching.channels * pixels, settings.patch_features, *trunk)
+        eye = Layer(f"{name}eye", sizes.patching.channels * pixels, settings.patch_features)
         inputs = sizes.features + patches * eye.outputs + (0 if is_recurrent else sizes.memory)
         inputs, gain = max(inputs, 1), 2**0.5 if settings.activation == "relu" else 1
         hidden = (
@@ -69,6 +69,8 @@ class Network:
                 owners.trunk,
                 owners.trunk if index else owners.first_bias,
                 gain,
+                # Standardising turns a constant observation into zeros, which would wake no unit.
+                bias_spread=float(settings.standardise and index == 0),
             )
             for index, shape in enumerate(pairwise([inputs] + [width] * settings.depth))
         )
@@ -111,19 +113,23 @@ class Network:
         parts = [standard_numbers(parameters, "features", inputs.features).swapaxes(0, 1)]
         members, samples, _ = parts[0].shape
         if self.eye:
-            # The barrier keeps XLA from fusing the gathering of bytes into one slow, scalar loop.
-            stack = jax.lax.optimization_barrier(jnp.concatenate(inputs.frames, axis=-1))  # type: ignore[no-untyped-call]
-            is_shared = max(self.eye.weight_owners) == 0
-            stack = stack if is_shared else stack.swapaxes(0, 1)
-            rows = standard_pixels(parameters, stack.reshape(len(stack), -1, self.eye.inputs))
-            found = jnp.maximum(self.eye(parameters, rows), 0)
-            if is_shared:
-                found = found.reshape(samples, members, -1).swapaxes(0, 1)
-            parts.append(found.reshape(members, samples, -1))
+            found = _look(self.eye, parameters, inputs.frames)
+            parts.append(found.reshape(samples, members, -1).swapaxes(0, 1))
         if inputs.memory is not None and not self.gru:
             parts.append(inputs.memory.swapaxes(0, 1))
         seen = jnp.concatenate(parts, axis=-1)
         return seen if seen.size else jnp.zeros((members, samples, 1))
+
+
+def _look(eye: Layer, parameters: Parameters, planes: tuple[jax.Array, ...]) -> jax.Array:
+    weight, bias = parameters[f"{eye.name}.weight"][0], parameters[f"{eye.name}.bias"][0]
+    mean, factor = pixel_scale(parameters)
+    # Scaling the few outputs is the same as scaling the many pixels.
+    total = sum(
+        product(plane.reshape(-1, len(part)).astype(jnp.float32), part)
+        for plane, part in zip(planes, jnp.split(weight, len(planes)), strict=True)
+    )
+    return jnp.maximum(factor * (total - mean * weight.sum(axis=0)) + bias, 0)
 
 
 def whole_view(parameters: Parameters, seen: jax.Array, inputs: Inputs) -> jax.Array:

@@ -27,10 +27,9 @@ def standard_numbers(parameters: Parameters, name: str, x: jax.Array) -> jax.Arr
     return jnp.clip((x - mean) * factor, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
 
-def standard_pixels(parameters: Parameters, x: jax.Array) -> jax.Array:
-    mean, factor = parameters[PREFIX + "pixels"][:, 0, 0]
-    standard: jax.Array = (x - mean) * factor
-    return standard
+def pixel_scale(parameters: Parameters) -> jax.Array:
+    """The mean to take off, and the factor to apply then."""
+    return parameters[PREFIX + "pixels"][:, 0, 0]
 
 
 class Scales:

@@ -12,13 +12,18 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.spec import Spec
 from teamlens.core.streams import root_key
 from teamlens.learners.deep.acting import Actor
-from teamlens.learners.deep.descent import Loss, Step, descend, fresh_adam
-from teamlens.learners.deep.devices import training_device
+from teamlens.learners.deep.descent import (
+    Loss,
+    Step,
+    descend,
+    fresh_adam,
+)
+from teamlens.learners.deep.devices import LEARNING, device_for
 from teamlens.learners.deep.layers import initial_parameters
 from teamlens.learners.deep.scales import Scales
 from teamlens.learners.deep.window import Window, as_samples
 
-_PIECE_SEATS, _PIECE_WORK = 1100, 25_000_000
+_PIECE_SEATS, _PIECE_IMAGES = 1100, 128
 
 
 class Progress(NamedTuple):
@@ -41,14 +46,14 @@ class Trainer(ABC):
         self.actor, self.settings = actor, settings
         self._scales = Scales(spec, agents, actor.senses.sizes, settings.standardise)
         self._key = int(root_key(seed, f"learner/{spec.agents[agents[0]].team}"))
-        self._device = training_device(settings.device)
+        self._device = device_for(settings.device, LEARNING)
 
     @abstractmethod
     def extend(self, parameters: Tree) -> tuple[Tree, Tree]:
         """The first parameters with what the layers do not give, and the first `kept`."""
 
     @abstractmethod
-    def learn_from(self, progress: Progress, window: Window, lr: float) -> Progress: ...
+    def learn_from(self, progress: Progress, window: Window, remaining: float) -> Progress: ...
 
     def begin(self) -> Progress:
         sums = self._scales.begin()
@@ -77,10 +82,10 @@ class Trainer(ABC):
             updates=before.updates + 1,
             kept=before.kept | sums | {"reward_range": np.array([rewards.min(), rewards.max()])},
         )
-        return self.learn_from(rescaled, window, self.settings.lr * remaining)
+        return self.learn_from(rescaled, window, remaining)
 
     def descend(
-        self, loss: Loss, progress: Progress, data: Any, minibatches: Array, lr: float
+        self, loss: Loss, progress: Progress, data: Any, minibatches: Array, remaining: float
     ) -> Progress:
         parameters, adam, figures = descend(
             loss,
@@ -89,7 +94,7 @@ class Trainer(ABC):
             progress.adam,
             data,
             minibatches.astype(np.int32),
-            Step(lr, self.settings.max_grad_norm),
+            Step(self.settings.lr * remaining, self.settings.max_grad_norm),
         )
         if not all(np.isfinite(array).all() for array in (figures, *parameters.values())):
             raise TeamlensError(
@@ -109,10 +114,9 @@ class Trainer(ABC):
 
     def pieces(self, samples: int, seats_each: int) -> tuple[int, int]:
         """How many pieces a minibatch of `samples` is cut into, and the samples in each."""
-        most_seats = min(_PIECE_SEATS, _PIECE_WORK // self.actor.work)
-        count = (
-            1 if self.settings.device == "gpu" else -(-samples // max(1, most_seats // seats_each))
-        )
+        most_seats = _PIECE_IMAGES if self.actor.senses.sizes.patching.channels else _PIECE_SEATS
+        count = -(-samples // max(1, most_seats // seats_each))
+        count = 1 if self.settings.device == "gpu" else count
         return count, -(-samples // count)
 
     def generator(self, update_number: Any) -> np.random.Generator:

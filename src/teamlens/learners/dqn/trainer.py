@@ -26,7 +26,7 @@ class DqnTrainer(Trainer):
     def extend(self, parameters: Tree) -> tuple[Tree, Tree]:
         return parameters, {"target": parameters, "rewards": np.zeros(2)}
 
-    def learn_from(self, progress: Progress, window: Window, lr: float) -> Progress:
+    def learn_from(self, progress: Progress, window: Window, remaining: float) -> Progress:
         settings, timeouts = self.settings, window.timeouts()
         if self._replay is None:
             self._replay = Replay(self.actor.senses, settings.replay, window)
@@ -51,7 +51,7 @@ class DqnTrainer(Trainer):
         data = Data(replay.inputs, replay.planes, replay.experience, target, unit, possible)
         shape = (steps, *self.pieces(rows, members))
         drawn = replay.sample(shape, self.generator(progress.updates))
-        after = self.descend(q_loss, progress, data, drawn, lr)
+        after = self.descend(q_loss, progress, data, drawn, remaining)
         target = _follow(after.parameters, target, 1 - (1 - settings.target_rate) ** steps)
         return after._replace(kept=after.kept | {"target": target})
 

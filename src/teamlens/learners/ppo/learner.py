@@ -40,6 +40,10 @@ class Ppo(DeepLearner):
         if spec.step_cost:
             # Steps are dear and arithmetic is cheap, so each step is learned from many times.
             suited |= {"gamma": 0.97, "gae_lambda": 0.9, "epochs": 4, "minibatches": 8}
+        if spec.takes_turns and len(spec.teams) > 1:
+            # Rivals must try enough moves to see odd positions, and in the end stop blundering.
+            suited |= {"entropy": 0.2, "entropy_falls": True, "gamma": 0.99, "gae_lambda": 0.6}
+            suited |= {"width": 128, "lr": 2e-3}
         if spec.is_amount.all():
             suited |= {"entropy": 0.001}
         return suited

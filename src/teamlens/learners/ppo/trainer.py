@@ -22,7 +22,7 @@ class PpoTrainer(Trainer):
         assert isinstance(self.actor.model, ActorCritic)
         return parameters | self.actor.model.other_parameters(), {"returns": np.zeros(3)}
 
-    def learn_from(self, progress: Progress, window: Window, lr: float) -> Progress:
+    def learn_from(self, progress: Progress, window: Window, remaining: float) -> Progress:
         settings, choices = self.settings, window.choices
         final_values = self._final_values(progress, window)
         targets = estimate_targets(
@@ -37,14 +37,17 @@ class PpoTrainer(Trainer):
             (targets.value - mean) / spread,
             targets.counts,
         )
+        entropy = settings.entropy * (remaining if settings.entropy_falls else 1)
         data = Data(
             window.samples,
             window.frames.planes,
             Samples(*map(as_samples, columns)),
             _sequences(window) if settings.gru else None,
-            Coefficients(settings.clip, settings.entropy, settings.value_weight),
+            Coefficients(settings.clip, entropy, settings.value_weight),
         )
-        return self.descend(ppo_loss, progress, data, self._shuffle(targets.counts, progress), lr)
+        return self.descend(
+            ppo_loss, progress, data, self._shuffle(targets.counts, progress), remaining
+        )
 
     def _final_values(self, progress: Progress, window: Window) -> Array:
         """Value the final observations, so that a time limit is not mistaken for an ending."""
