@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from teamlens.core.plain import PlainData
+from teamlens.runs.pace import USEFUL_EPISODES
 
 Verdict = Literal["detected", "negligible", "inconclusive", "not measurable"]
 
 ALPHA = 0.05
-LEAST_EPISODES = 20
+LEAST_EPISODES = USEFUL_EPISODES
 DETECTABLE_ERRORS = 2.8
 """An effect of this many standard errors is found 80% of the time at the 5% level."""
 

@@ -14,6 +14,7 @@ from teamlens.runs.pace import Allowance, affordable_episodes
 
 _RECORDING_SHARE = 0.2
 """Of the budget: what recording all seeds' own play may take."""
+_STRETCH = 2.5
 _MOST_RECORDED_ROWS = 2_000_000
 
 
@@ -33,13 +34,15 @@ def open_sitting(entrant: Entrant, team: str | None, episodes: Episodes, seconds
     spec, policy = entrant.env.spec, next(iter(entrant.policies.values()))
     arena = Arena(entrant.env, entrant.team_named(team), policy, episodes)
     in_memory = max(LEAST_EPISODES, _MOST_RECORDED_ROWS // (spec.likely_steps * len(spec.agents)))
-    count = affordable_episodes(entrant.env, policy, min(len(episodes), in_memory), seconds)
-    arena = arena.first(count)
+    count = affordable_episodes(
+        entrant.env, policy, min(len(episodes), in_memory), seconds, _STRETCH
+    )
+    # Too few to test are still described, for which the fewest will do.
+    arena = arena.first(count if count >= LEAST_EPISODES else min(count, 2))
     play = arena.record(policy)
     began = monotonic()
-    timed = arena if count >= LEAST_EPISODES else arena.first(1)
-    _ = timed.intact
-    return Sitting(entrant, arena, play, len(episodes), (monotonic() - began) / len(timed.episodes))
+    _ = arena.intact
+    return Sitting(entrant, arena, play, len(episodes), (monotonic() - began) / len(arena.episodes))
 
 
 def recording_seconds(entrant: Entrant, allowance: Allowance) -> float:

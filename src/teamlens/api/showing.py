@@ -21,7 +21,9 @@ from teamlens.runs.recipes import LearnerLike
 if TYPE_CHECKING:
     from teamlens.analysis.overview import Overview
 
-_EVALUATION_SHARE, _REPLAY_SHARE = 0.2, 0.15
+_EVALUATION_SHARE, _REPLAY_SHARE = 0.2, 0.1
+_EVALUATION_STRETCH = 3.5
+"""In a slow environment a score matters more than tests that could not be run anyway."""
 
 
 @closing_workers()
@@ -128,7 +130,7 @@ def write_report(
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
     name = entrant.team_named(team)
     check_size(entrant, chosen)
-    affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget)
+    affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget, _EVALUATION_STRETCH)
     evaluated = evaluate_entrant(entrant, affordable, episodes, with_baselines=True)
     replays = record_range(entrant, evaluated, name, _REPLAY_SHARE * budget)
     command = diagnose_command(entrant, team, chosen, setup)

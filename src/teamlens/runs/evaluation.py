@@ -45,13 +45,14 @@ def check_size(entrant: Entrant, episodes: Episodes) -> None:
         raise TeamlensError(f"An evaluation of this team can have at most {most:,} episodes.")
 
 
-def fit_to_budget(entrant: Entrant, episodes: Episodes, seconds: float) -> Episodes:
+def fit_to_budget(
+    entrant: Entrant, episodes: Episodes, seconds: float, stretch: float = 1
+) -> Episodes:
     contenders = len(entrant.policies) * (1 + len(_rivals(entrant.env.spec)))
     contenders += len(entrant.env.blueprint.baselines)
     policy = next(iter(entrant.policies.values()))
-    return episodes.part(
-        0, affordable_episodes(entrant.env, policy, len(episodes), 0.8 * seconds / contenders)
-    )
+    each = 0.8 * seconds / contenders
+    return episodes.part(0, affordable_episodes(entrant.env, policy, len(episodes), each, stretch))
 
 
 def evaluate_entrant(

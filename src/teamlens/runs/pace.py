@@ -9,6 +9,7 @@ from teamlens.core.errors import TeamlensError
 from teamlens.runs.playing import decisions, efficient_lanes
 from teamlens.runs.recipes import EnvRecipe
 
+USEFUL_EPISODES = 20
 _QUICK_STEP = 1e-3
 _PROBED_EPISODE = 2**50
 """Past any that is scored, so that how many are played does not depend on how they end."""
@@ -29,19 +30,19 @@ class Allowance:
 
 
 def affordable_episodes(
-    recipe: EnvRecipe, make_policy: PolicyMaker, wanted: int, seconds: float
+    recipe: EnvRecipe, make_policy: PolicyMaker, wanted: int, seconds: float, stretch: float = 1
 ) -> int:
-    """How many of `wanted` episodes fit into `seconds`, judged from a short trial. At least 2."""
+    """How many of `wanted` episodes fit into `seconds`, judged from a short trial. At least 2.
+
+    To reach USEFUL_EPISODES it takes up to `stretch` times as long.
+    """
     lanes = min(max(1, recipe.blueprint.workers), _probe_lanes(recipe))
     step_cost, length = _probe(recipe, make_policy, lanes, wanted, seconds)
-    if (
-        step_cost < _QUICK_STEP
-        and lanes < _probe_lanes(recipe)
-        and wanted * step_cost * length > seconds
-    ):
-        # A quick step is mostly overhead, which many lanes share.
+    is_mostly_overhead = step_cost < _QUICK_STEP and lanes < _probe_lanes(recipe)
+    if is_mostly_overhead and wanted * step_cost * length > seconds:
         step_cost, length = _probe(recipe, make_policy, _probe_lanes(recipe), wanted, seconds)
-    return int(min(wanted, max(2, seconds / max(step_cost * length, 1e-9))))
+    fitting = seconds / max(step_cost * length, 1e-9)
+    return int(min(wanted, max(2, fitting, min(USEFUL_EPISODES, stretch * fitting))))
 
 
 def _probe(

@@ -135,7 +135,7 @@ def _spec(
         return Spec(
             agents=agents,
             time_limit=facts.time_limit or max(_SAFETY_LIMIT * turns, 2 * (stated or 0)),
-            outcomes=_outcomes(facts, agents),
+            outcomes=_outcomes(facts, stock, agents),
             layout=_layout(survey, facts, stock),
             state_size=survey.state_size * has_state,
             takes_turns=survey.takes_turns,
@@ -157,12 +157,14 @@ def _layout(survey: Survey, facts: Facts, stock: Stock) -> Layout | None:
     return stock.layout(survey) if survey.is_unaltered else None
 
 
-def _outcomes(facts: Facts, agents: tuple[Agent, ...]) -> tuple[str, ...]:
+def _outcomes(facts: Facts, stock: Stock, agents: tuple[Agent, ...]) -> tuple[str, ...]:
     teams = list(dict.fromkeys(agent.team for agent in agents))
     if facts.outcomes is not None:
         return tuple(dict.fromkeys([TIMEOUT, *listed(facts.outcomes), ENDED]))
     return (
-        (TIMEOUT, *map(win_of, teams), DRAW) if 1 < len(teams) <= _MOST_RIVALS else (TIMEOUT, ENDED)
+        (TIMEOUT, *map(win_of, teams), DRAW)
+        if stock.has_winner and 1 < len(teams) <= _MOST_RIVALS
+        else (TIMEOUT, ENDED)
     )
 
 

@@ -26,6 +26,7 @@ class Stock:
     has_state: bool = False
     """Its `state()` is sound, and tells more than the observations together."""
     draws: bool = True
+    has_winner: bool = True
 
 
 def stock_of(survey: "Survey") -> Stock:
@@ -83,7 +84,7 @@ _PETTINGZOO = {
 }
 _SIDES = "adversaries:*adversary*;agents:agent*"
 _MPE = {
-    name: Stock(teams, cost, noop, tuned=_SHORT_GAME)
+    name: Stock(teams, cost, noop, tuned=_SHORT_GAME, has_winner=False)
     for name, (teams, cost, noop) in {
         "simple": ("agents:*", _QUICK, 0),
         "simple_formation": ("agents:*", _QUICK, 0),

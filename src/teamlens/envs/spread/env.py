@@ -40,7 +40,8 @@ class Spread(CompiledEnv):
     default_steps = 15_000_000
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"assign": Assign}
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "*": {"standardise": False, "gamma": 0.92, "gae_lambda": 0.8, "lr": 4e-3, "entities": 6}
+        "*": {"standardise": False, "gamma": 0.92, "gae_lambda": 0.8, "lr": 4e-3, "entities": 6},
+        "ppo": {"entropy": 0.025, "entropy_falls": True},
     }
 
     def __init__(self, settings: SpreadSettings, lanes: int) -> None:
