@@ -24,8 +24,9 @@ class Schedule:
 def schedule_tests(sitting: Sitting, seconds: float, command: str) -> Schedule:
     """Cost is counted in passes over the episodes. The dearest tests are dropped first."""
     arena, wanted, seeds = sitting.arena, sitting.wanted, len(sitting.entrant.policies)
+    watching = reliance.cost_in_passes(arena)
     passes = {
-        "reliance": seeds * (_REFERENCE_PASSES + reliance.cost_in_passes(arena)),
+        "reliance": watching and seeds * (_REFERENCE_PASSES + watching),
         "contribution": seeds * (_REFERENCE_PASSES + contribution.cost_in_passes(arena)),
         "convention": convention.cost_in_passes(seeds),
     }

@@ -29,15 +29,13 @@ def cost_in_passes(arena: Arena) -> int:
 
 
 def measure_reliance(arena: Arena) -> Evidence | Finding:
-    margin = arena.margin
-    parts = side_by_side(
-        arena.recipe, lambda agent: _mislead(arena, agent, margin), _watchers(arena)
-    )
-    if not parts:
+    if not (watchers := _watchers(arena)):
         return not_measurable(
             "The environment does not say which parts of an observation describe teammates.",
-            "Name the agents of those rows in the spec's observation layout.",
+            "Name the agents of those rows in the observation's layout (spec.layout).",
         )
+    margin = arena.margin
+    parts = side_by_side(arena.recipe, lambda agent: _mislead(arena, agent, margin), watchers)
     caveats = ["Only the rows of teammates are swapped; their traces in the world stay real."]
     return Evidence(
         parts=parts,

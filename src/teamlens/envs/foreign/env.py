@@ -16,7 +16,7 @@ from teamlens.envs.foreign.host import whereabouts
 from teamlens.envs.foreign.lane import Deal, Plan
 from teamlens.envs.foreign.shared import share
 
-_COLOURS = ("#4aaef0", "#f5a623", "#5fd38d", "#b48cf2")
+_UNKNOWN_COLOUR = "#8a91a0"
 
 
 class ForeignEnv(Env):
@@ -88,11 +88,7 @@ class _Camera:
 
     def __init__(self, env: Env, crew: Crew) -> None:
         self._crew, self._film, self._rate = crew, Film(), 10.0
-        teams = list(env.spec.teams)
-        self._colours = {
-            agent.name: _COLOURS[teams.index(agent.team) % len(_COLOURS)]
-            for agent in env.spec.agents
-        }
+        self._colours = dict.fromkeys(env.spec.names, _UNKNOWN_COLOUR)
 
     @property
     def artwork(self) -> Artwork:
