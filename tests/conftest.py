@@ -2,11 +2,13 @@ import shutil
 import subprocess
 import sys
 
+import psutil
 import pytest
 from hypothesis import settings
 
 import teamlens
 from teamlens.envs import ENVIRONMENTS
+from teamlens.envs.foreign import worker
 from tests.toys import TOYS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -63,6 +65,11 @@ def command(*arguments, prelude=""):
 def run_command(*arguments, prelude=""):
     line = command(*arguments, prelude=prelude)
     return subprocess.run(line, capture_output=True, text=True, check=False)
+
+
+def workers_of(process=None):
+    children = psutil.Process(process).children()
+    return [each for each in children if each.cmdline()[-1:] == [worker.__file__]]
 
 
 def contents(folder):

@@ -2,13 +2,14 @@
 
 import gc
 import json
+import os
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 import pytest
 
 import teamlens
@@ -20,7 +21,7 @@ from teamlens.runs.folder import RunFolder
 from teamlens.runs.playing import decisions, play_episodes
 from teamlens.runs.recipes import EnvRecipe
 from tests import foreign
-from tests.conftest import QUIET, SMALL, contents
+from tests.conftest import QUIET, SMALL, contents, workers_of
 from tests.test_training import interrupt_at, outcome
 
 HERE = {"workers": 0}
@@ -170,7 +171,7 @@ def test_a_run_repeats_with_any_workers_and_resumes_from_anywhere(tmp_path, monk
     np.testing.assert_equal(outcome(tmp_path / "two"), outcome(tmp_path / "none"))
     with pytest.raises(KeyboardInterrupt):
         teamlens.train(env, out=tmp_path / "stopped", progress=interrupt_at(0.5), **options)
-    assert not psutil.Process().children()
+    assert not workers_of()
     (tmp_path / "stopped").rename(tmp_path / "moved")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(teamlens.TeamlensError, match=f"add `--env {env}`"):
@@ -299,3 +300,24 @@ def test_editing_the_file_during_a_run_changes_nothing_in_it(tmp_path):
         f"{file}:Simple", settings=lanes, progress=lambda _: file.write_text("("), **options
     )
     assert set(run.curve()["seed"]) == {0, 1}
+
+
+def test_a_script_without_a_main_guard_trains_on_a_class_of_its_own(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import teamlens\n"
+        "from tests.foreign import Simple\n"
+        "class Mine(Simple):\n"
+        "    def reward(self, agent, action):\n"
+        "        return PRIZE\n"
+        "PRIZE = 7\n"
+        "print(teamlens.evaluate('random', Mine, episodes=4).agents['a'].mean)\n"
+    )
+    where = os.environ | {"PYTHONPATH": str(Path(foreign.__file__).parent.parent)}
+    assert subprocess.check_output([sys.executable, script], env=where, text=True) == "21.0\n"
+
+
+def test_a_team_passes_over_an_agent_whose_final_mask_is_blank(small_run):
+    seen = dict.fromkeys(("archer_0", "knight_1"), np.zeros((27, 5)))
+    actions = teamlens.load(small_run).act(seen, {"archer_0": {"action_mask": [0] * 6}})
+    assert list(actions) == ["knight_1"]

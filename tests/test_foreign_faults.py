@@ -10,8 +10,8 @@ import pytest
 
 import teamlens
 from teamlens.runs.folder import RunFolder
-from tests import foreign
-from tests.conftest import QUIET, SMALL, command, run_command
+from tests import foreign, toys
+from tests.conftest import QUIET, SMALL, command, run_command, workers_of
 
 FAULTY = f"{foreign.__file__}:Faulty"
 
@@ -34,7 +34,7 @@ def test_a_fault_in_training_leaves_the_checkpoint_and_no_process(tmp_path, faul
         teamlens.train(
             FAULTY, settings=settings, out=tmp_path / "run", progress=lambda _: armed.touch()
         )
-    assert "is intact" in str(raised.value) and not psutil.Process().children()
+    assert "is intact" in str(raised.value) and not workers_of()
     assert RunFolder.open(tmp_path / "run").checkpoint(0).position.steps == 256
 
 
@@ -58,7 +58,7 @@ def test_values_out_of_bounds_pass_unchanged_with_one_warning_and_prints_stay_of
 def test_no_worker_outlives_a_parent_that_raises(tmp_path):
     with pytest.raises(ZeroDivisionError):
         teamlens.train(foreign.Simple, settings=SMALL, out=tmp_path, progress=lambda _: 1 / 0)
-    assert not psutil.Process().children()
+    assert not workers_of()
 
 
 def test_no_worker_outlives_a_parent_that_is_killed(tmp_path):
@@ -66,7 +66,7 @@ def test_no_worker_outlives_a_parent_that_is_killed(tmp_path):
     with subprocess.Popen(line, stderr=subprocess.DEVNULL) as parent:
         while not (tmp_path / "seed-0").exists() and parent.poll() is None:
             time.sleep(0.05)
-        workers = psutil.Process(parent.pid).children()
+        workers = workers_of(parent.pid)
         parent.send_signal(signal.SIGKILL)
     _, left = psutil.wait_procs(workers, timeout=5)
     assert len(workers) == 2 and all(each.status() == psutil.STATUS_ZOMBIE for each in left)
@@ -115,3 +115,12 @@ def test_opening_a_run_never_runs_the_code_that_it_names(tmp_path):
         with pytest.raises(teamlens.TeamlensError, match=r"add `--env trap.py:Simple`"):
             opener(run.path)
     assert teamlens.load(run).agents == ["a", "b"] and not (tmp_path / "ran").exists()
+
+
+def test_nan_from_your_own_compiled_environment_is_not_blamed_on_the_learner(tmp_path):
+    class Spoiled(toys.Gift):
+        def play(self, actions):
+            self.batch.rewards[self.batch.tick == 1, 1] = float("nan")
+
+    with pytest.raises(teamlens.TeamlensError, match=r"reward of b holds NaN .* step 2 of episode"):
+        teamlens.train(Spoiled, settings=SMALL, out=tmp_path, **QUIET)

@@ -10,6 +10,7 @@ import numpy as np
 from teamlens.core.arrays import Array, Mask, Tree, copy_tree, fill_tree
 from teamlens.core.batch import NO_EPISODE, Batch, Decision, empty_batch
 from teamlens.core.env import Blueprint, Drawable, Env, Episodes, check_legal
+from teamlens.core.errors import TeamlensError
 from teamlens.core.kernels import inlined, kernel
 from teamlens.core.policy import Policy
 from teamlens.core.settings import Settings
@@ -34,6 +35,7 @@ class CompiledEnv(Env):
         spec = self.declare(settings)
         super().__init__(spec, empty_batch(spec, lanes))
         self.settings = settings
+        self._is_users = not type(self).__module__.startswith("teamlens.")
         self._is_amount, self._has_amounts = spec.is_amount, spec.is_amount.any()
         limits = [[head.limits or (None, None) for head in agent.heads] for agent in spec.agents]
         self._limits = np.moveaxis(np.array(limits, np.float32), -1, 0)
@@ -102,6 +104,8 @@ class CompiledEnv(Env):
             self._look(self._leaving, self._ended)
             self.start(self._starting)
         self._look(batch.alive, batch)
+        if self._is_users:
+            self._check_finite()
 
     def snapshot(self) -> Tree:
         return copy_tree(self._state())
@@ -114,6 +118,16 @@ class CompiledEnv(Env):
             self.observe(seats, into.observations)
         if into.images.size:
             self.paint(seats, into.images)
+
+    def _check_finite(self) -> None:
+        batch = self.batch
+        for what, values in (("reward", batch.rewards), ("observation", batch.observations)):
+            if not np.isfinite(values).all():
+                lane, agent, *_ = np.argwhere(~np.isfinite(values))[0]
+                raise TeamlensError(
+                    f"The {what} of {self.spec.names[agent]} holds NaN or infinity at step "
+                    f"{batch.tick[lane]} of episode {batch.episode[lane]}."
+                )
 
     def _state(self) -> Tree:
         return {"batch": self.batch._asdict(), "queue": self._queue, "world": self.world_arrays()}

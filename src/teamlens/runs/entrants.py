@@ -84,7 +84,10 @@ class Setup:
     def recipe_after(self, own: EnvRecipe) -> EnvRecipe:
         """A run's own environment keeps its settings. Another gets only its messages."""
         source = own.source if self.env is None else self.env
-        is_own = name_for(source) == own.name or not is_trusted(own.name)
+        # The same code may come under another name, such as a file's where it was a function's.
+        is_own = name_for(source) == own.name or not any(
+            map(is_trusted, (own.name, name_for(source)))
+        )
         inherited = {k: v for k, v in own.settings.items() if is_own or k == "messages"}
         facts = overridden(own.facts if is_own else {}, self.keys["spec"])
         values = overridden(inherited, self.keys["env"])
