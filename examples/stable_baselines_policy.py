@@ -31,6 +31,7 @@ def as_team(model):
 
 if __name__ == "__main__":
     model = train(int(sys.argv[1]) if len(sys.argv) > 1 else 200_000)
-    diagnosis = teamlens.diagnose(as_team(model), "mpe/simple_spread_v4", episodes=20)
+    torch.set_num_threads(1)  # quicker for one step at a time
+    diagnosis = teamlens.diagnose(as_team(model), "mpe/simple_spread_v4", episodes=20, budget=600)
     for finding in (diagnosis.contribution, diagnosis.influence, diagnosis.reliance):
         print(f"{finding.verdict}: {finding.sentence}")

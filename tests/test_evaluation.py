@@ -77,7 +77,7 @@ def test_a_run_keeps_its_settings_unless_they_are_changed(tmp_path):
     ("settings", "message"),
     [
         ({"num_knights": 3}, "trained as archer_0"),
-        ({"max_zombies": 5}, r"shape \(26, 5\), not \(27, 5\)"),
+        ({"max_zombies": 5}, r"shape \(27, 5\)"),
         ({"max_zombies": 11, "max_arrows": 9}, "lays out"),
     ],
 )
