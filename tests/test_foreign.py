@@ -80,6 +80,7 @@ def test_a_won_game_pays_each_players_last_move_once():
     [
         (foreign.Judged, {"outcomes": "home,lost"}, "home"),
         (foreign.Tuples, {}, "timeout"),
+        (foreign.Tuples, {"time_limit": 9}, "timeout"),
         (lambda: foreign.Simple(limit=None), {"time_limit": 3}, "timeout"),
     ],
 )

@@ -35,6 +35,7 @@ class RockPaperScissors(CompiledEnv):
     settings_type = Settings
     default_learner = "ppo"
     default_steps = _SEARCH_STEPS
+    checks_for_nan = False
 
     @classmethod
     def declare(cls, settings):

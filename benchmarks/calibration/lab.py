@@ -42,6 +42,7 @@ class Lab(CompiledEnv):
     settings_type = LabSettings
     default_learner = "ppo"
     default_steps = 10_000
+    checks_for_nan = False
 
     def __init__(self, settings, lanes):
         super().__init__(settings, lanes)

@@ -156,6 +156,6 @@ def _search(entrant: Entrant, steps: float | None) -> Search:
         manifest = plan_run(entrant.env, None, {}, None, 0, 1)
         budget = manifest.budgets[0]
         usual = budget.steps or round((budget.seconds or 0) / entrant.env.spec.step_cost)
-    if entrant.env.one_at_a_time:
+    if entrant.env.blueprint.one_at_a_time:
         manifest = manifest.model_copy(update={"lanes": 1})
     return Search(manifest, (asked and asked.steps) or usual)

@@ -64,7 +64,7 @@ def evaluate(
         from teamlens.runs.log_file import write_log
 
         write_log(entrant, chosen, Path(log))
-    is_script = entrant.run is None and not entrant.env.one_at_a_time
+    is_script = entrant.run is None and not entrant.env.blueprint.one_at_a_time
     return evaluate_entrant(entrant, chosen, wanted, with_baselines=not is_script).evaluation
 
 

@@ -52,6 +52,11 @@ def name_for(code: Any) -> str:
     return f"{named.__module__ or '__main__'}:{named.__name__}"
 
 
+def check_complete(kind: type) -> None:
+    if missing := getattr(kind, "__abstractmethods__", ()):
+        raise TeamlensError(f"{kind.__name__} lacks {', '.join(sorted(missing))}.")
+
+
 def _run_file(path: Path, content: bytes) -> ModuleType:
     # The name follows the contents, so an edited file is run again. Numba's cache looks it up.
     name = f"teamlens_user_{zlib.crc32(bytes(path) + content):08x}"

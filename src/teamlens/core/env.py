@@ -119,6 +119,8 @@ class Blueprint:
     """The processes that share its lanes."""
     most_test_lanes: int | None = None
     """Set where more lanes would only play the same episodes again."""
+    one_at_a_time: bool = False
+    """Opened for a policy whose state we cannot see, which so plays one episode after another."""
     api: str = "compiled"
     lane_bytes: int = 0
     """The memory that a lane takes outside the batch."""

@@ -3,12 +3,23 @@
 from math import prod
 from typing import Literal, Self, TypeAlias
 
+import numpy as np
+
+from teamlens.core.arrays import Array
 from teamlens.core.plain import PlainData
 
 Limits: TypeAlias = tuple[float | None, float | None]
 """None stands for no limit on that side."""
 
 RANGES = ("lowest", "low", "middle", "high", "highest")
+
+
+def range_of(amounts: Array, spans: Array) -> Array:
+    """The index into RANGES of each amount. The last axis of `spans` holds a low and a high."""
+    lows, highs = spans[..., 0], spans[..., 1]
+    shares = (amounts - lows) / np.where(highs > lows, highs - lows, 1)
+    ranges: Array = (len(RANGES) * shares).clip(0, len(RANGES) - 1).astype(np.int32)
+    return ranges
 
 
 class Head(PlainData):

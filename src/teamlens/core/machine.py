@@ -12,6 +12,9 @@ import psutil
 from platformdirs import user_cache_path
 from threadpoolctl import threadpool_limits
 
+from teamlens.core.errors import TeamlensError
+
+_MEMORY_SHARE = 0.8
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -42,6 +45,15 @@ def free_memory() -> int:
     limit = _CONTAINER_LIMIT.read_text().strip() if _CONTAINER_LIMIT.exists() else ""
     available: int = psutil.virtual_memory().available
     return min(available, int(limit)) if limit.isdigit() else available
+
+
+def check_memory(needed: float, subject: str, remedy: str) -> None:
+    """Refuse a job that needs more bytes than can be spared. `subject` is a plural."""
+    if needed > _MEMORY_SHARE * (free := free_memory()):
+        raise TeamlensError(
+            f"{subject} need about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
+            f"free. {remedy}"
+        )
 
 
 def memory_in_use() -> int:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision, empty_decision
-from teamlens.core.fields import RANGES
+from teamlens.core.fields import RANGES, range_of
 from teamlens.core.kernels import inlined, kernel
 from teamlens.core.spec import Spec
 from teamlens.core.streams import agent_key, amount_key, uniform
@@ -68,10 +68,8 @@ class IdlePolicy(Policy):
     def __init__(self, spec: Spec) -> None:
         edges = spec.head_edges
         noops = [agent.noop or (0,) * (len(edges) - 1) for agent in spec.agents]
-        self._amounts, spans = np.array(noops, np.float32), spec.spans
-        lows, highs = spans[..., 0], spans[..., 1]
-        ranges = len(RANGES) * (self._amounts - lows) / np.maximum(highs - lows, 1e-30)
-        chosen = np.where(spec.is_amount, ranges.clip(0, len(RANGES) - 1), self._amounts)
+        self._amounts = np.array(noops, np.float32)
+        chosen = np.where(spec.is_amount, range_of(self._amounts, spec.spans), self._amounts)
         self._actions = chosen.astype(np.int32)
         self._probabilities = np.zeros((len(spec.agents), edges[-1]), np.float32)
         np.put_along_axis(self._probabilities, self._actions + edges[:-1], 1, axis=1)
@@ -140,11 +138,30 @@ def draw_action(batch: Batch, lane: int, agent: int, edges: Array, decision: Dec
 
 
 @inlined
+def blend_evenly(chances: Array, legal: Mask, edges: Array, share: float) -> None:
+    """Move `share` of each head's probability to an even spread over its legal choices."""
+    for head in range(len(edges) - 1):
+        count = 0
+        for index in range(edges[head], edges[head + 1]):
+            count += legal[index]
+        for index in range(edges[head], edges[head + 1]):
+            chances[index] += share * (legal[index] / count - chances[index])
+
+
+@inlined
 def commit_action(decision: Decision, lane: int, agent: int, choice: int) -> None:
     """Record a single-headed action that was chosen with certainty."""
     decision.actions[lane, agent, 0] = choice
     for index in range(decision.probabilities.shape[2]):
         decision.probabilities[lane, agent, index] = index == choice
+
+
+def commit_amounts(decision: Decision, seats: Mask, amounts: Array, spans: Array) -> None:
+    """Record actions of nothing but amounts, by seat and head, that were chosen with certainty."""
+    chosen = range_of(amounts, spans)
+    decision.amounts[seats], decision.actions[seats] = amounts, chosen
+    columns = decision.probabilities.shape[-1]
+    decision.probabilities[seats] = np.eye(len(RANGES))[chosen].reshape(-1, columns)
 
 
 @kernel
@@ -177,12 +194,8 @@ def _act_randomly(batch: Batch, seats: Mask, edges: Array, decision: Decision) -
         for agent in range(seats.shape[1]):
             if not seats[lane, agent]:
                 continue
-            legal = batch.legal[lane, agent]
-            for head in range(len(edges) - 1):
-                count = 0
-                for index in range(edges[head], edges[head + 1]):
-                    count += legal[index]
-                share = np.float32(1) / np.float32(count)
-                for index in range(edges[head], edges[head + 1]):
-                    decision.probabilities[lane, agent, index] = share if legal[index] else 0
+            chances = decision.probabilities[lane, agent]
+            for index in range(len(chances)):
+                chances[index] = 0
+            blend_evenly(chances, batch.legal[lane, agent], edges, 1.0)
             draw_action(batch, lane, agent, edges, decision)

@@ -150,6 +150,13 @@ class Spec(PlainData):
         return np.array([[head.span for head in agent.heads] for agent in self.agents], np.float32)
 
     @property
+    def limits(self) -> Array:
+        """The lows and the highs, each by agent and head. Infinite where there is none."""
+        given = [[head.limits or (None, None) for head in agent.heads] for agent in self.agents]
+        sides = np.moveaxis(np.array(given, float), -1, 0)
+        return np.where(np.isnan(sides), [[[-np.inf]], [[np.inf]]], sides)
+
+    @property
     def is_amount(self) -> Mask:
         """By agent and head."""
         return np.array([[bool(head.limits) for head in agent.heads] for agent in self.agents])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.fields import Field
+from teamlens.core.fields import Field, range_of
 from teamlens.core.pictures import image_from_planes, write_planes
 from teamlens.core.spec import Spec
 
@@ -27,7 +27,6 @@ class BlankMaskError(MisfitError):
 class Translator:
     def __init__(self, spec: Spec, seat: int) -> None:
         agent = spec.agents[seat]
-        self._heads = agent.heads
         self._seen, self._done = agent.observation_fields, agent.action_fields
         choice_heads = (
             field.at + index
@@ -40,8 +39,7 @@ class Translator:
             for head in choice_heads
             if not (spec.messages and head == len(agent.heads) - 1)
         ]
-        limits = np.array([head.limits or (None, None) for head in agent.heads], float).T
-        self._lows, self._highs = np.where(np.isnan(limits), [[-np.inf], [np.inf]], limits)
+        (self._lows, self._highs), self._spans = spec.limits[:, seat], spec.spans[seat]
         self._is_one_choice = [(f.kind, f.path, f.shape) for f in self._done] == [
             ("choices", (), ())
         ]
@@ -128,10 +126,7 @@ class Translator:
                 choices[heads] = _choices(field, values)
                 continue
             amounts[heads] = values.ravel()
-            for index in range(heads.start, heads.stop):
-                (low, high), parts = self._heads[index].span, len(self._heads[index].choices)
-                share = (float(amounts[index]) - low) / (high - low)
-                choices[index] = min(max(int(parts * share), 0), parts - 1)
+            choices[heads] = range_of(amounts[heads], self._spans[heads])
 
     def observation_space(self) -> "Space[Any]":
         spaces = [_space(field, *np.array(field.limits, float)) for field in self._seen]

@@ -30,15 +30,15 @@ class CompiledEnv(Env):
     """Scripted policies, each built from the environment that it will play in."""
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     """See `Blueprint.tuned`."""
+    checks_for_nan: ClassVar[bool] = True
+    """After every step. Rules that tests hold to be sound can save that time."""
 
     def __init__(self, settings: Any, lanes: int) -> None:
         spec = self.declare(settings)
         super().__init__(spec, empty_batch(spec, lanes))
         self.settings = settings
-        self._is_users = not type(self).__module__.startswith("teamlens.")
         self._is_amount, self._has_amounts = spec.is_amount, spec.is_amount.any()
-        limits = [[head.limits or (None, None) for head in agent.heads] for agent in spec.agents]
-        self._limits = np.moveaxis(np.array(limits, np.float32), -1, 0)
+        self._limits = spec.limits.astype(np.float32)
         self._edges = np.array(self.spec.head_edges)
         self._ended = self.batch.as_it_ended()
         self._queue = np.zeros(1, _QUEUE)
@@ -95,8 +95,7 @@ class CompiledEnv(Env):
         batch, actions = self.batch, decision.actions
         check_legal(self.spec, batch, actions, self._edges)
         if self._has_amounts:
-            # These two skip a NaN, which stands for no limit.
-            amounts = np.fmin(np.fmax(decision.amounts, self._limits[0]), self._limits[1])
+            amounts = decision.amounts.clip(*self._limits)
             actions = np.where(self._is_amount, amounts, actions.astype(np.float32))
         _clear_results(batch)
         self.play(actions)
@@ -104,7 +103,7 @@ class CompiledEnv(Env):
             self._look(self._leaving, self._ended)
             self.start(self._starting)
         self._look(batch.alive, batch)
-        if self._is_users:
+        if self.checks_for_nan:
             self._check_finite()
 
     def snapshot(self) -> Tree:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from teamlens.core.code import import_named, name_for
+from teamlens.core.code import check_complete, import_named, name_for
 from teamlens.core.errors import TeamlensError
 from teamlens.core.settings import parse_settings, plain_key
 from teamlens.envs import ENVIRONMENTS
@@ -43,9 +43,7 @@ def _open_plain(request: Request, values: Mapping[str, Any]) -> Opened:
             return opened
         source = import_named(str(source))
     assert isinstance(source, type) and issubclass(source, CompiledEnv)
-    if source.__abstractmethods__:
-        missing = ", ".join(sorted(source.__abstractmethods__))
-        raise TeamlensError(f"{source.__name__} lacks {missing}.")
+    check_complete(source)
     if request.facts:
         raise TeamlensError(
             f"spec.{next(iter(request.facts))} describes a PettingZoo or Gymnasium environment. "

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 from teamlens.core.env import Blueprint
 
 EnvLike: TypeAlias = str | Callable[..., Any]
+FOREIGN_LEARNER = "ppo"
+"""The default for every environment that is not compiled."""
 
 
 @dataclass(frozen=True)

@@ -84,17 +84,14 @@ def _table(recording: Recording) -> pl.DataFrame:
 def _action_columns(spec: Spec, rows: Rows) -> dict[str, Array]:
     """The first head has the columns that a log reader looks for. Others get a prefix."""
     columns, edges = {}, spec.head_edges
-    limits = np.array(
-        [[head.limits or (None, None) for head in each.heads] for each in spec.agents], float
-    )
+    limits, has_chances = spec.limits, not np.isnan(rows.probabilities).any()
     for head, same in enumerate(zip(*(agent.heads for agent in spec.agents), strict=True)):
         is_message = spec.messages and head == len(edges) - 2
         prefix = "" if head == 0 else "message_" if is_message else f"part{head}_"
         columns[f"{prefix}action"] = rows.actions[:, head]
         if any(each.limits for each in same):
-            low, high = limits[rows.agent, head].T
-            columns[f"{prefix}amount"] = np.fmin(np.fmax(rows.amounts[:, head], low), high)
+            columns[f"{prefix}amount"] = rows.amounts[:, head].clip(*limits[:, rows.agent, head])
         chances = rows.probabilities[:, edges[head] : edges[head + 1]]
-        if not np.isnan(rows.probabilities).any():
+        if has_chances:
             columns |= {f"{prefix}prob_{index}": each for index, each in enumerate(chances.T)}
     return columns

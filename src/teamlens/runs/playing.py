@@ -86,7 +86,7 @@ def decisions(env: Env, policy: Policy, episodes: Episodes) -> Iterator[Decision
 
 
 def efficient_lanes(recipe: EnvRecipe) -> int:
-    if recipe.one_at_a_time:
+    if recipe.blueprint.one_at_a_time:
         return 1
     spec = recipe.spec
     if spec.step_cost:
@@ -97,4 +97,4 @@ def efficient_lanes(recipe: EnvRecipe) -> int:
 
 def _is_serial(recipe: EnvRecipe) -> bool:
     """Python environments gain nothing from threads, and their workers already use every core."""
-    return recipe.one_at_a_time or recipe.spec.step_cost > 0
+    return recipe.blueprint.one_at_a_time or recipe.spec.step_cost > 0

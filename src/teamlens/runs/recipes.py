@@ -4,13 +4,13 @@ A recipe read from a run folder runs no code that it names. The caller must hand
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 from pydantic import PrivateAttr
 
-from teamlens.core.code import import_named, name_for, names_code
+from teamlens.core.code import check_complete, import_named, name_for, names_code
 from teamlens.core.env import Blueprint, Env
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.learner import Learner
@@ -33,7 +33,7 @@ class Recipe(PlainData):
 class EnvRecipe(Recipe):
     facts: dict[str, Any] = {}  # noqa: RUF012 (Pydantic copies it)
     """The `spec.` keys of an environment that is not built in."""
-    _live: "_Live | None" = PrivateAttr(None)
+    _blueprint: Blueprint | None = PrivateAttr(None)
 
     @classmethod
     def checked(cls, source: EnvLike, values: Mapping[str, Any], **options: Any) -> Self:
@@ -41,17 +41,16 @@ class EnvRecipe(Recipe):
         request = Request(source, values, **options)
         opened = open_environment(request)
         recipe = cls(name=name_for(source), settings=opened.settings, facts=opened.facts)
-        recipe._live = _Live(opened.blueprint, request.for_callable)
-        return recipe
+        return recipe._with(replace(opened.blueprint, one_at_a_time=request.for_callable))
 
     def again(self, source: EnvLike | None = None, workers: int | None = None) -> Self:
         """A saved recipe, ready to build, under the name that it had."""
-        live = self.checked(source or self.source, self.settings, facts=self.facts, workers=workers)
-        return self.model_copy()._with(live._live)
+        request = Request(source or self.source, self.settings, self.facts, workers)
+        return self._with(open_environment(request).blueprint)
 
     def batched(self) -> Self:
         """For scripts and the random team, which can always play many episodes at once."""
-        return self.model_copy()._with(_Live(self.blueprint, False))
+        return self._with(replace(self.blueprint, one_at_a_time=False))
 
     @property
     def source(self) -> str:
@@ -61,14 +60,8 @@ class EnvRecipe(Recipe):
 
     @property
     def blueprint(self) -> Blueprint:
-        self._live = self._live or self.again()._live
-        assert self._live
-        return self._live.blueprint
-
-    @property
-    def one_at_a_time(self) -> bool:
-        """For a policy whose state we cannot see, and which so plays one episode after another."""
-        return bool(self._live and self._live.one_at_a_time)
+        self._blueprint = self._blueprint or self.again().blueprint
+        return self._blueprint
 
     @property
     def spec(self) -> Spec:
@@ -77,15 +70,10 @@ class EnvRecipe(Recipe):
     def build(self, lanes: int) -> Env:
         return self.blueprint.build(lanes)
 
-    def _with(self, live: "_Live | None") -> Self:
-        self._live = live
-        return self
-
-
-@dataclass(frozen=True)
-class _Live:
-    blueprint: Blueprint
-    one_at_a_time: bool
+    def _with(self, blueprint: Blueprint) -> Self:
+        recipe = self.model_copy()
+        recipe._blueprint = blueprint
+        return recipe
 
 
 class LearnerRecipe(Recipe):
@@ -118,8 +106,7 @@ def learner_kind(source: LearnerLike) -> type[Learner]:
     kind = import_named(source) if isinstance(source, str) else source
     if not (isinstance(kind, type) and issubclass(kind, Learner)):
         raise TeamlensError(f"{name_for(source)} is not a subclass of teamlens.kit.Learner.")
-    if kind.__abstractmethods__:
-        raise TeamlensError(f"{kind.__name__} lacks {', '.join(sorted(kind.__abstractmethods__))}.")
+    check_complete(kind)
     return kind
 
 
@@ -143,10 +130,13 @@ def learner_recipes(
     return recipes
 
 
+def common_keys(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {plain_key(key): value for key, value in values.items() if "." not in key}
+
+
 def _by_team(values: Mapping[str, Any], spec: Spec) -> dict[str, dict[str, Any]]:
     teams = {plain_key(team): team for team in spec.teams}
-    common = {plain_key(key): value for key, value in values.items() if "." not in key}
-    by_team = {team: dict(common) for team in spec.teams}
+    by_team = {team: common_keys(values) for team in spec.teams}
     for key, value in values.items():
         team, dot, setting = plain_key(key).rpartition(".")
         if dot:

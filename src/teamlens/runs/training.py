@@ -7,14 +7,13 @@ from typing import Any
 
 from pydantic import Field
 
-from teamlens.core.errors import TeamlensError
-from teamlens.core.machine import free_memory
-from teamlens.core.settings import Settings, parse_settings, plain_key
-from teamlens.envs.request import EnvLike
+from teamlens.core.machine import check_memory
+from teamlens.core.settings import Settings, parse_settings
+from teamlens.envs.request import FOREIGN_LEARNER, EnvLike
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.keys import Sections
 from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest
-from teamlens.runs.recipes import EnvRecipe, LearnerLike, learner_kind, learner_recipes
+from teamlens.runs.recipes import EnvRecipe, LearnerLike, common_keys, learner_kind, learner_recipes
 
 _RECORDED_PACKAGES = ("teamlens", "numpy", "numba", "jax", "jaxlib", "optax")
 
@@ -46,11 +45,8 @@ def plan_run(
         learner.kind.plan_lanes(spec, spec.teams[team], learner.parsed)
         for team, learner in learners.items()
     )
-    if (needed := lanes * recipe.blueprint.lane_bytes) > free_memory():
-        raise TeamlensError(
-            f"{lanes:,} copies of this environment need about {needed / 1e9:,.1f} GB of memory, "
-            f"and {free_memory() / 1e9:,.1f} GB are free. Lower algo.lanes."
-        )
+    copies = f"{lanes:,} copies of this environment"
+    check_memory(lanes * recipe.blueprint.lane_bytes, copies, "Lower algo.lanes.")
     return Manifest(
         versions={"python": platform.python_version()}
         | {p: version(p) for p in _RECORDED_PACKAGES},
@@ -72,12 +68,10 @@ def plan_from_keys(
     seed: int = 0,
     seeds: int = 1,
 ) -> Manifest:
-    # Teams are not known yet, so only the keys that all teams share can ask for a state.
-    kind, common = (
-        learner_kind(algo or "ppo"),
-        {k: v for k, v in keys["algo"].items() if "." not in k},
-    )
-    known = {k: v for k, v in common.items() if plain_key(k) in kind.settings_type.model_fields}
+    # Only a foreign environment is asked for a state. Its teams are not known yet, so only the
+    # keys that all teams share can ask.
+    kind, common = learner_kind(algo or FOREIGN_LEARNER), common_keys(keys["algo"])
+    known = {key: each for key, each in common.items() if key in kind.settings_type.model_fields}
     wants_state = kind.uses_state(parse_settings(kind.settings_type, known, "algo."))
     recipe = EnvRecipe.checked(
         env, keys["env"], facts=keys["spec"], workers=workers, wants_state=wants_state

@@ -56,7 +56,7 @@ def _mislead(arena: Arena, agent: int, margin: float) -> Part:
 
     def misled(env: Env) -> Misled:
         # A policy whose memory we cannot copy must not be asked twice.
-        honest = None if arena.recipe.one_at_a_time else arena.policy(env)
+        honest = None if arena.recipe.blueprint.one_at_a_time else arena.policy(env)
         return Misled(glimpses.of(arena.policy)(env), honest, donors)
 
     lost = (returns - arena.returns(misled)).round(10)

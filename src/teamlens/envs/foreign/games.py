@@ -42,6 +42,11 @@ class Game(ABC):
     @abstractmethod
     def step(self, actions: Mapping[Name, Any]) -> Results: ...
 
+    def begin(self, seed: int) -> None:
+        self.reset(seed)
+        if not self.playing:
+            raise TeamlensError("no agent is in play after reset()")
+
     def observe(self, agent: Name) -> Any:
         """For an agent that plays or was just truncated. KeyError if the game gave nothing."""
         return self.observations[agent]

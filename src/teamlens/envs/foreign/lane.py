@@ -1,6 +1,6 @@
 """One lane of a foreign environment: plays its episodes, and writes them into the batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -39,7 +39,8 @@ class Plan:
     spec: Spec
     bounds: Sequence[tuple[Array, Array]]
     """By seat."""
-    stated_limit: int | None
+    stated_limits: Collection[int | None]
+    """The environment's own and the user's. An ending at either is a timeout."""
     limit_was_chosen: bool
     repeats_when_reused: bool
     seeds_itself: bool
@@ -112,9 +113,7 @@ class Lane:
         self._seating.clear()
         self._returns[:] = batch.observations[lane] = 0
         with self._own_chance():
-            self.game.reset(seed)
-            if not self.game.playing:
-                raise TeamlensError("no agent is in play after reset()")
+            self.game.begin(seed)
             self._show(self.game)
 
     def _play(self) -> bool:
@@ -128,7 +127,7 @@ class Lane:
             {a: self._translators[s].action(choices[s], amounts[s]) for a, s in seats.items()}
         )
         batch.tick[lane] += 1
-        if game.hides_time_limit and batch.tick[lane] == plan.stated_limit and not game.playing:
+        if game.hides_time_limit and batch.tick[lane] in plan.stated_limits and not game.playing:
             truncated = before
         playing = game.playing
         if playing and batch.tick[lane] >= plan.spec.time_limit:

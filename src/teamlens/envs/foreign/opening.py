@@ -26,7 +26,7 @@ from teamlens.envs.foreign.lane import DRAW, ENDED, TIMEOUT, Plan, win_of
 from teamlens.envs.foreign.maker import maker_for
 from teamlens.envs.foreign.stock import Stock, stock_of
 from teamlens.envs.foreign.survey import Survey
-from teamlens.envs.request import Opened, Request
+from teamlens.envs.request import FOREIGN_LEARNER, Opened, Request
 
 DEFAULT_SECONDS = 60
 _SAFETY_LIMIT = 10_000
@@ -62,7 +62,7 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
         maker=maker,
         spec=spec,
         bounds=[survey.bounds[model] for model in models.values()],
-        stated_limit=facts.time_limit or survey.stated_limit,
+        stated_limits={facts.time_limit, survey.stated_limit} - {None},
         limit_was_chosen=facts.time_limit is not None,
         repeats_when_reused=not stock.carries_over
         and (survey.repeats_when_reused or not survey.repeats_when_fresh or survey.seeds_itself),
@@ -79,7 +79,7 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
         if stock.draws
         else None,
         scripts={},
-        default_learner="ppo",
+        default_learner=FOREIGN_LEARNER,
         default_budget={"seconds": DEFAULT_SECONDS},
         tuned=cautious or (stock.tuned if survey.is_unaltered else {}),
         workers=workers,
@@ -91,7 +91,7 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
     return Opened(
         blueprint,
         {key: _portable(each) for key, each in values.items()},
-        _settled(request.facts, spec, knows_teams),
+        _settled(facts, spec, knows_teams),
     )
 
 
@@ -179,9 +179,9 @@ def _measured(spec: Spec) -> dict[str, int]:
     return {f"observed_{own.start + column}": own.start + column for column in columns}
 
 
-def _settled(given: Mapping[str, Any], spec: Spec, knows_teams: bool) -> dict[str, Any]:
+def _settled(given: Facts, spec: Spec, knows_teams: bool) -> dict[str, Any]:
     """What a run saves. It includes all that another trial might find to be different."""
-    facts = parse_facts(given).model_dump(mode="json", exclude_unset=True)
+    facts = given.model_dump(mode="json", exclude_unset=True)
     facts |= {"step_cost": spec.step_cost, "state": spec.state_size > 0}
     if spec.open_seats:
         facts["seats"] = dict(Counter(map(role_of, spec.names)))
@@ -201,7 +201,7 @@ def _remarks(survey: Survey, plan: Plan, knows_teams: bool) -> Iterator[str]:
             "Teams are not declared. All agents count as one team, and each learns from its own "
             "reward. Set spec.teams."
         )
-    if not (survey.lengths or plan.stated_limit):
+    if not (survey.lengths or plan.stated_limits):
         yield (
             f"No episode ended in a short trial. They are cut off after {spec.time_limit:,} steps; "
             "spec.time_limit changes that."

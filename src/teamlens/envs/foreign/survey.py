@@ -126,9 +126,7 @@ class _Trial:
         generator, untouched = np.random.default_rng(action_seed), own_chance.states
         self._at("in reset()")
         with own_chance.in_place():
-            game.reset(seed)
-        if not game.playing:
-            raise TeamlensError("no agent is in play after reset()")
+            game.begin(seed)
         returns, step, playing = Counter[str](), 0, None
         found.returns += [returns] * self._is_counting
         while game.playing:

@@ -50,6 +50,7 @@ class Kaz(CompiledEnv):
 
     settings_type = KazSettings
     default_steps = 10_000_000
+    checks_for_nan = False
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"aim": Aim}
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {"*": {"standardise": False}}
 

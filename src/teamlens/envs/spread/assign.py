@@ -7,7 +7,7 @@ import numpy as np
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.kernels import inlined, kernel
-from teamlens.core.policy import Policy, commit_action
+from teamlens.core.policy import Policy, commit_action, commit_amounts
 from teamlens.envs.spread.rules import (
     DAMPING,
     LEFT,
@@ -32,6 +32,7 @@ class Assign(Policy):
 
     def __init__(self, env: "Spread") -> None:
         self._worlds, self._is_continuous = env.worlds, env.settings.continuous_actions
+        self._spans = env.spec.spans[0]
         self._goals = np.zeros(env.settings.N, np.int64)
         self._misses = np.zeros_like(env.worlds.places)
 
@@ -42,10 +43,7 @@ class Assign(Policy):
             return
         pushes = (self._misses[seats] / _ONE_PUSH)[..., None] * (-1, 1)
         amounts = np.pad(pushes.reshape(-1, 4), ((0, 0), (1, 0))).clip(0, 1)
-        ranges = decision.probabilities.shape[-1] // amounts.shape[-1]
-        chosen = np.minimum(ranges * amounts, ranges - 1).astype(int)
-        decision.amounts[seats], decision.actions[seats] = amounts, chosen
-        decision.probabilities[seats] = np.eye(ranges)[chosen].reshape(-1, chosen.shape[1] * ranges)
+        commit_amounts(decision, seats, amounts, self._spans)
 
 
 @kernel

@@ -38,6 +38,7 @@ class Spread(CompiledEnv):
 
     settings_type = SpreadSettings
     default_steps = 15_000_000
+    checks_for_nan = False
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"assign": Assign}
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "*": {"standardise": False, "gamma": 0.92, "gae_lambda": 0.8, "lr": 4e-3, "entities": 6},

@@ -12,7 +12,7 @@ from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.fields import RANGES
 from teamlens.core.kernels import inlined, kernel
-from teamlens.core.policy import Policy, draw_action
+from teamlens.core.policy import Policy, blend_evenly, draw_action
 from teamlens.core.spec import Spec
 from teamlens.core.streams import amount_key, normal
 from teamlens.learners.deep.devices import ACTING, cpu_device, moved
@@ -56,11 +56,7 @@ class Actor:
     @property
     def work(self) -> int:
         """Roughly, the multiplications for one seat."""
-        patches = self.senses.sizes.patching.plane_shape[0]
-        return sum(
-            each.inputs * each.outputs * (patches if each.name.endswith("eye") else 1)
-            for each in self.model.layers
-        )
+        return sum(each.inputs * each.outputs * each.uses for each in self.model.layers)
 
     def memory(self, lanes: int) -> Tree:
         shape = (lanes, len(self.senses.agents), self.senses.sizes.memory)
@@ -149,21 +145,11 @@ def _draw(
             for index in range(edges[-1]):
                 chances[index] = predicted[index]
             if exploration > 0:
-                _blend(chances, batch.legal[lane, agent], edges, exploration)
+                blend_evenly(chances, batch.legal[lane, agent], edges, exploration)
             draw_action(batch, lane, agent, edges, decision)
             for head in range(len(edges) - 1):
                 if heads.is_amount[agent, head]:
                     _draw_amount(predicted, batch, lane, agent, head, heads, decision)
-
-
-@inlined
-def _blend(chances: Array, legal: Mask, edges: Array, exploration: float) -> None:
-    for head in range(len(edges) - 1):
-        count = 0
-        for index in range(edges[head], edges[head + 1]):
-            count += legal[index]
-        for index in range(edges[head], edges[head + 1]):
-            chances[index] += exploration * (legal[index] / count - chances[index])
 
 
 @inlined

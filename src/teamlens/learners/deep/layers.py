@@ -53,6 +53,8 @@ class Layer:
     gain: float = 2**0.5
     """The spread of the first weights, times the root of `inputs`. The default is He's."""
     bias_spread: float = 0.0
+    uses: int = 1
+    """How often it is applied for one seat."""
 
     @property
     def size(self) -> int:

@@ -14,9 +14,8 @@ import numpy as np
 
 from teamlens.core.arrays import Mask, Tree, copy_tree, fill_tree
 from teamlens.core.batch import Batch, Decision
-from teamlens.core.errors import TeamlensError
 from teamlens.core.learner import Learner, usual_lanes
-from teamlens.core.machine import free_memory
+from teamlens.core.machine import check_memory
 from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
 from teamlens.core.transitions import collect_step
@@ -28,7 +27,6 @@ from teamlens.learners.deep.trainer import Progress, Trainer
 from teamlens.learners.deep.window import Window
 
 _SEATS, _IMAGE_SEATS, _GPU_FACTOR = 1024, 128, 16
-_MEMORY_SHARE = 0.8
 
 
 class DeepLearner(Learner):
@@ -66,12 +64,8 @@ class DeepLearner(Learner):
     def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: DeepSettings) -> int:
         device_for(settings.device)
         lanes = settings.lanes or cls._usual_lanes(spec, agents, settings)
-        needed, free = cls.bytes_needed(spec, agents, settings, lanes), free_memory()
-        if needed > _MEMORY_SHARE * free:
-            raise TeamlensError(
-                f"These settings need about {needed / 1e9:,.1f} GB of memory, and "
-                f"{free / 1e9:,.1f} GB are free. Lower {cls.memory_advice}."
-            )
+        needed = cls.bytes_needed(spec, agents, settings, lanes)
+        check_memory(needed, "These settings", f"Lower {cls.memory_advice}.")
         return lanes
 
     @classmethod

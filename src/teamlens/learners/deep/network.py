@@ -59,7 +59,9 @@ class Network:
         """A network that is not recurrent takes the memory, if there is any, as an input."""
         width, trunk = settings.width, (owners.trunk, owners.trunk)
         patches, pixels = sizes.patching.plane_shape
-        eye = Layer(f"{name}eye", sizes.patching.channels * pixels, settings.patch_features)
+        eye = Layer(
+            f"{name}eye", sizes.patching.channels * pixels, settings.patch_features, uses=patches
+        )
         inputs = sizes.features + patches * eye.outputs + (0 if is_recurrent else sizes.memory)
         inputs, gain = max(inputs, 1), 2**0.5 if settings.activation == "relu" else 1
         hidden = (

@@ -55,7 +55,7 @@ class Scales:
         samples = np.flatnonzero(decides.any(axis=1))
         samples = samples[:: 1 + len(samples) * decides.shape[1] // _SAMPLED_SEATS]
         after = {}
-        for name, before in sums.items():
+        for name in self._shapes:
             if name == "pixels":
                 x = planes[:: 1 + len(planes) // _SAMPLED_PLANES].reshape(-1, 1, 1)
             else:
@@ -63,7 +63,7 @@ class Scales:
             counted = decides[samples, :, None] if name == "features" else np.ones((len(x), 1, 1))
             x = x.astype(np.float64) * counted
             moments = np.broadcast_arrays(counted.sum(axis=0), x.sum(axis=0), (x * x).sum(axis=0))
-            after[name] = before + self._pools.get(name, np.ones((1, 1))) @ np.stack(moments)
+            after[name] = sums[name] + self._pools.get(name, np.ones((1, 1))) @ np.stack(moments)
         return after
 
     def parameters(self, sums: Tree) -> dict[str, Array]:

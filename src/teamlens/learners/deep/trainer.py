@@ -70,7 +70,7 @@ class Trainer(ABC):
 
     def improve(self, before: Progress, window: Window, remaining: float) -> Progress:
         sums = self._scales.updated(
-            {name: before.kept[name] for name in self._scales.begin()},
+            before.kept,
             window.samples,
             as_samples(window.decides),
             window.frames.planes[1 : window.frames.used],
