@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from teamlens.api.checking import check
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.showing import report, watch
+    from teamlens.api.solving import solve
     from teamlens.api.training import Run, resume, train
     from teamlens.core.errors import TeamlensError, TeamlensWarning
 
@@ -28,6 +29,7 @@ __all__ = [
     "parallel_env",
     "report",
     "resume",
+    "solve",
     "train",
     "watch",
 ]
@@ -46,6 +48,7 @@ _HOMES = {
     "parallel_env": ("api.playing", "parallel_env"),
     "report": ("api.showing", "report"),
     "resume": ("api.training", "resume"),
+    "solve": ("api.solving", "solve"),
     "train": ("api.training", "train"),
     "watch": ("api.showing", "watch"),
 }

@@ -32,11 +32,10 @@ def teammate_rows(spec: Spec, agent: int) -> list[TeammateRow]:
             if len(rows.agents) == rows.count
             else [n for n in rows.agents if n != own.name]
         )
-        found += [
-            TeammateRow(rows.start + index * rows.width, rows)
-            for index, name in enumerate(described)
-            if name in teammates
-        ]
+        indices = [index for index, name in enumerate(described) if name in teammates]
+        if rows.about_teammates and teammates:
+            indices = list(range(rows.count))
+        found += [TeammateRow(rows.start + index * rows.width, rows) for index in indices]
     return found
 
 

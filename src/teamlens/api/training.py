@@ -115,8 +115,8 @@ def resume(
             )
         folder.checkpoint(folder.manifest.seeds[0])  # tells of damage before it looks like a misfit
         recipe = own.again(env, workers)
-        check_fit(folder.manifest.spec, recipe.spec)
         folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})
+        check_fit(folder.manifest, recipe.spec)
         prepare_resume(folder, budget)
         return _complete(folder, Setup(env, algo=algo), report, progress)
 

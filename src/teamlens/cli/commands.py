@@ -60,7 +60,9 @@ def teamlens_command(
 @app.command()
 def train(
     env: EnvArgument,
-    algo: Annotated[str | None, Option(help="A learner, or file.py:Class. Default: ppo.")] = None,
+    algo: Annotated[
+        str | None, Option(help="A learner, or file.py:Class. Default: as suits ENV.")
+    ] = None,
     seconds: Seconds = None,
     steps: Steps = None,
     seed: Annotated[int, Option(help="The first seed.")] = 0,
@@ -183,6 +185,21 @@ def check(
         print(checkup.model_dump_json(indent=2))
     else:
         printing.print_checkup(checkup)
+
+
+@app.command()
+def solve(
+    game: Annotated[str, Argument(metavar="GAME", help="`pursuit`, on one small map.")],
+    assignments: Assignments = None,
+    config: Config = None,
+    json: Json = False,
+) -> None:
+    """Work out exactly the best that any team can do."""
+    solution = teamlens.solve(game, settings=pairs_from(assignments, "--set"), config=config)
+    if json:
+        print(solution.model_dump_json(indent=2))
+    else:
+        printing.print_solution(solution)
 
 
 @app.command("list")

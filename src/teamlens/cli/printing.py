@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from teamlens.api.catalog import Listing
     from teamlens.runs.checkup import Checkup
     from teamlens.runs.scores import Evaluation
+    from teamlens.solvers.value_iteration import Solution
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
@@ -56,6 +57,17 @@ def print_checkup(checkup: "Checkup") -> None:
         )
     for remark in checkup.remarks:
         print(f"- {remark}")
+
+
+def print_solution(solution: "Solution") -> None:
+    print(
+        f"Best possible {solution.goal} rate: {solution.best_rate:.2%}, from random starts and "
+        f"within {solution.time_limit:,} steps ({solution.states:,} states)."
+    )
+    sure = (
+        "never certain" if solution.forced_in is None else f"certain by round {solution.forced_in}"
+    )
+    print(f"If the team picks its start, and then its opponent: {solution.goal} is {sure}.")
 
 
 def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:

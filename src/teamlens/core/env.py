@@ -9,6 +9,7 @@ from teamlens.core.arrays import Array, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.errors import TeamlensError
 from teamlens.core.kernels import kernel
+from teamlens.core.model import Model
 from teamlens.core.policy import Policy, RandomPolicy
 from teamlens.core.spec import Spec
 
@@ -59,6 +60,9 @@ class Env(ABC):
 
     @abstractmethod
     def restore(self, snapshot: Tree) -> None: ...
+
+    def limit_observations(self, columns: int) -> None:  # noqa: B027 (only a saving)
+        """Nobody will read an observation past its first `columns` numbers."""
 
     @property
     def unwrapped(self) -> "Env":
@@ -118,7 +122,9 @@ class Blueprint:
     workers: int = 0
     """The processes that share its lanes."""
     most_test_lanes: int | None = None
-    """Set where more lanes would only play the same episodes again."""
+    """Set where more lanes would only play the same episodes again, or take too much memory."""
+    model: Callable[[], Model] | None = None
+    """Writes the game out for an exact solver, or says why it cannot."""
     one_at_a_time: bool = False
     """Opened for a policy whose state we cannot see, which so plays one episode after another."""
     api: str = "compiled"

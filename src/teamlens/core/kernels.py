@@ -19,7 +19,8 @@ Record: TypeAlias = Any
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and cannot allocate arrays.
 
-    It may call compiled functions from its own folder and from `teamlens.core`.
+    It may call compiled functions from its own folder, from the package above that, and from
+    `teamlens.core`.
     """
     source = Path(inspect.getfile(function))
     if not source.is_file():  # typed at a prompt, so there is nothing to key a cache on
@@ -53,6 +54,11 @@ def _compile(function: Function, **options: bool | str) -> Function:
 @cache
 def _cache_for(folder: Path) -> Path:
     digest = hashlib.sha256(f"bounds={numba.config.BOUNDSCHECK}".encode())
-    for source in sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+    folders = {
+        folder,
+        Path(__file__).parent,
+        *(p.parent for p in folder.parent.glob("__init__.py")),
+    }
+    for source in sorted(source for each in folders for source in each.glob("*.py")):
         digest.update(source.read_bytes())
     return cache_folder() / "kernels" / digest.hexdigest()[:16]

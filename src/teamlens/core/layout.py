@@ -29,6 +29,8 @@ class Rows(PlainData):
     agents: tuple[str, ...] = ()
     """The agents that the rows describe, in order. Without a row for the observer, one more name
     than rows."""
+    about_teammates: bool = False
+    """The rows describe teammates, but no fixed ones: the nearest, say, or a summary of all."""
 
 
 class Layout(PlainData):

@@ -12,6 +12,7 @@ from teamlens.core.machine import usable_cores
 from teamlens.core.policy import Policy
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
+from teamlens.core.views import View
 
 _BATCH_SECONDS = 0.032
 
@@ -38,6 +39,11 @@ class Learner(Policy):
     def uses_state(cls, given: Any) -> bool:
         """Whether an environment should go to the trouble of reporting its global state."""
         return False
+
+    @classmethod
+    def views(cls, spec: Spec, agents: Sequence[int], settings: Any) -> Sequence[View] | None:
+        """The discrete view of each of `agents`, if that is all that it reads of an observation."""
+        return None
 
     @classmethod
     def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: Any) -> int:

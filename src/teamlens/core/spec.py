@@ -10,7 +10,9 @@ from pydantic import model_validator
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.fields import Field, Head, Limits
 from teamlens.core.layout import Layout
+from teamlens.core.measures import Heatmap, Measure
 from teamlens.core.plain import PlainData
+from teamlens.core.views import View
 
 
 class Agent(PlainData):
@@ -28,6 +30,8 @@ class Agent(PlainData):
     observed_as: tuple[Field, ...] = ()
     acts_as: tuple[Field, ...] = ()
     """The forms that code outside sees, where they do not follow from the shapes and heads."""
+    views: tuple[View, ...] = ()
+    """Discrete states for tabular learners. The first is their default."""
 
     @property
     def observation_size(self) -> int:
@@ -89,6 +93,10 @@ class Spec(PlainData):
     """What `HasFeatures` measures. `x` and `y` are the agent's place, with y pointing up."""
     extent: tuple[float, float] | None = None
     """The field's width and height, in the unit of `x` and `y`."""
+    is_grid: bool = False
+    """Places are the centres of cells of side 1."""
+    measures: tuple[Measure, ...] = ()
+    heatmaps: tuple[Heatmap, ...] = ()
     layout: Layout | None = None
     state_size: int = 0
     """The numbers in the global state that a batch carries for centralised learners."""

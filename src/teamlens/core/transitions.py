@@ -12,7 +12,7 @@ import numpy as np
 
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.batch import Batch
-from teamlens.core.kernels import kernel
+from teamlens.core.kernels import inlined, kernel
 
 NO_DECISION = -1
 OPEN = -2
@@ -57,20 +57,30 @@ def open_decisions(
                 transitions.open_slot[lane, member] = slot
 
 
+@inlined
+def mean_reward(batch: Batch, lane: int, agents: Array) -> float:
+    total = 0.0
+    for agent in agents:
+        total += batch.rewards[lane, agent]
+    return total / len(agents)
+
+
+@inlined
+def credited(own: float, team_mean: float, team_spirit: float) -> float:
+    return (1 - team_spirit) * own + team_spirit * team_mean
+
+
 @kernel
 def collect_step(transitions: Transitions, batch: Batch, agents: Array, team_spirit: float) -> None:
     """Credit a step's rewards, mixed with the team's mean, and close the seats that left."""
     for lane in range(len(batch.rewards)):
-        team_reward = 0.0
-        for agent in agents:
-            team_reward += batch.rewards[lane, agent]
-        shared = team_spirit * team_reward / len(agents)
+        team_mean = mean_reward(batch, lane, agents)
         for member, agent in enumerate(agents):
             slot = transitions.open_slot[lane, member]
             if slot == NO_DECISION:
                 continue
-            own = (1 - team_spirit) * batch.rewards[lane, agent]
-            transitions.reward[slot, lane, member] += own + shared
+            own = batch.rewards[lane, agent]
+            transitions.reward[slot, lane, member] += credited(own, team_mean, team_spirit)
             if batch.terminated[lane, agent] or batch.truncated[lane, agent]:
                 ending = TERMINATED if batch.terminated[lane, agent] else TRUNCATED
                 transitions.successor[slot, lane, member] = ending

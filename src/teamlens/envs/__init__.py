@@ -12,5 +12,6 @@ ENVIRONMENTS: "Registry[CompiledEnv]" = Registry(
     {
         "kaz": "teamlens.envs.kaz.env:Kaz",
         "spread": "teamlens.envs.spread.env:Spread",
+        "pursuit": "teamlens.envs.pursuit.grid.env:Pursuit",
     },
 )

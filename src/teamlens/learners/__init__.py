@@ -11,5 +11,6 @@ LEARNERS: Registry[Learner] = Registry(
         "dqn": "teamlens.learners.dqn.learner:Dqn",
         "vdn": "teamlens.learners.dqn.learner:Vdn",
         "qmix": "teamlens.learners.dqn.learner:Qmix",
+        "q": "teamlens.learners.tabular.q:QLearner",
     },
 )

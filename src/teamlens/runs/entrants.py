@@ -126,7 +126,7 @@ def _resolve_callable(team: Any, setup: Setup) -> Entrant:
 
 def run_entrant(name: str, folder: RunFolder, seeds: Iterable[int], recipe: EnvRecipe) -> Entrant:
     saved = read_checkpoints(folder, seeds)
-    check_fit(folder.manifest.spec, recipe.spec)
+    check_fit(folder.manifest, recipe.spec)
     policies: dict[int | None, PolicyMaker] = {
         seed: always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
     }

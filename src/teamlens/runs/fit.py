@@ -5,9 +5,11 @@ from typing import Any
 from teamlens.core.errors import TeamlensError
 from teamlens.core.spec import Agent, Spec
 from teamlens.core.translation import Translator
+from teamlens.runs.manifest import Manifest
 
 
-def check_fit(trained: Spec, offered: Spec) -> None:
+def check_fit(run: Manifest, offered: Spec) -> None:
+    trained = run.spec
     if trained.names != offered.names:
         raise TeamlensError(
             f"The team was trained as {', '.join(trained.names)}, but this environment has "
@@ -22,6 +24,10 @@ def check_fit(trained: Spec, offered: Spec) -> None:
     if trained.layout and offered.layout and trained.layout != offered.layout:
         raise TeamlensError(
             "This environment lays out its observations differently from the run's."
+        )
+    if run.views(trained) != run.views(offered):
+        raise TeamlensError(
+            "This environment has other discrete states than the run's tables were made for."
         )
 
 

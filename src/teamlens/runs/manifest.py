@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -9,6 +10,7 @@ from pydantic import Field, model_validator
 from teamlens.core.plain import PlainData
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
+from teamlens.core.views import View
 from teamlens.runs.recipes import EnvRecipe, LearnerLike, LearnerRecipe
 
 FORMAT = 1
@@ -51,6 +53,13 @@ class Manifest(PlainData):
         """With the learner's class, where that is the user's own."""
         learners = {team: recipe.using(algo) for team, recipe in self.learners.items()}
         return self.model_copy(update={"learners": learners})
+
+    def views(self, spec: Spec) -> list[Sequence[View] | None]:
+        """What each learner would read in an environment with this `spec`."""
+        return [
+            recipe.kind.views(spec, self.spec.teams[team], recipe.parsed)
+            for team, recipe in self.learners.items()
+        ]
 
     def fingerprint(self, seed: int) -> str:
         """Ties a checkpoint to the settings and the seed that it was trained with."""

@@ -19,6 +19,8 @@ class Replica:
         self.curve = Curve(spec, lanes)
         self._fingerprint = manifest.fingerprint(seed)
         self._env = manifest.env.build(lanes)
+        if not fixed and all(views := manifest.views(spec)):
+            self._env.limit_observations(max(view.reach for team in views for view in team or ()))
         self._env.reset(Episodes(seed, "train"))
         self._learners = {
             team: recipe.kind(spec, spec.teams[team], recipe.parsed, lanes, seed)

@@ -71,11 +71,7 @@ class Dqn(DeepLearner):
         return float(super().bytes_needed(spec, agents, settings, lanes) + replay)
 
     def exploration(self, remaining: float) -> float:
-        settings = self.settings
-        left = max(0.0, 1 - (1 - remaining) / settings.exploration)
-        return min(
-            1.0, settings.epsilon_end + left * (settings.epsilon_start - settings.epsilon_end)
-        )
+        return self.settings.epsilon(remaining)
 
     def figures(self) -> dict[str, float]:
         return super().figures() | {"epsilon": self.exploration(float(self._remaining))}

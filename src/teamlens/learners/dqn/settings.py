@@ -3,9 +3,10 @@
 from pydantic import Field
 
 from teamlens.learners.deep.settings import DeepSettings
+from teamlens.learners.exploration import EpsilonSettings
 
 
-class DqnSettings(DeepSettings):
+class DqnSettings(EpsilonSettings, DeepSettings):
     gamma: float = Field(0.98, ge=0, le=1, description="Discount per decision.")
     max_grad_norm: float = Field(10, gt=0, description="Gradients are scaled down to this norm.")
     replay: int = Field(
@@ -22,11 +23,4 @@ class DqnSettings(DeepSettings):
     )
     target_rate: float = Field(
         0.01, gt=0, le=1, description="How far the target network follows, per gradient step."
-    )
-    epsilon_start: float = Field(
-        1.0, ge=0, le=10, description="The first share of random actions. Above 1 counts as 1."
-    )
-    epsilon_end: float = Field(0.02, ge=0, le=1, description="The last share of random actions.")
-    exploration: float = Field(
-        0.25, gt=0, le=1, description="The share of the budget over which epsilon falls."
     )

@@ -1,0 +1,36 @@
+"""Discrete views: how an observation becomes one of a finite number of states, for tables."""
+
+from math import prod
+
+from teamlens.core.plain import PlainData
+
+
+class Factor(PlainData):
+    """One part of a discrete state. A value outside its range counts as the nearest end."""
+
+    name: str
+    column: int
+    """In the flat observation."""
+    size: int
+    low: float = 0.0
+    high: float | None = None
+    """The range from `low` is cut into `size` equal bins. By default each is 1 wide."""
+    hots: int = 0
+    """If set, this many columns hold a one-hot, and a further value stands for none."""
+
+
+class View(PlainData):
+    name: str
+    factors: tuple[Factor, ...]
+    complexity: int | None = None
+    """A column that tells how hard the present world is, from 0 to 1."""
+
+    @property
+    def states(self) -> int:
+        return prod(factor.size for factor in self.factors)
+
+    @property
+    def reach(self) -> int:
+        """It reads no column from this one on."""
+        ends = (factor.column + max(factor.hots, 1) for factor in self.factors)
+        return max((*ends, 1 + (self.complexity or 0)))

@@ -1,0 +1,114 @@
+"""What both pursuit worlds share: the cast, the outcomes, the rewards and what is reported."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from teamlens.core.batch import Batch
+from teamlens.core.fields import Head
+from teamlens.core.kernels import inlined
+from teamlens.core.measures import STEPS, Heatmap, Measure
+from teamlens.core.settings import Settings
+from teamlens.core.spec import Agent
+
+OUTCOMES = ("timeout", "capture", "escape")
+GOES_ON, CAPTURE, ESCAPE = range(len(OUTCOMES))
+EVENTS = ("capture", "collision", "crowding", "flanking", "engaged")
+CAPTOR, COLLISION, CROWDING, FLANKING, ENGAGED = range(len(EVENTS))
+
+MEASURES = (
+    Measure(name="capture rate", meaning="The share of episodes won.", count="capture"),
+    Measure(name="capture time", meaning="Steps to a capture.", count=STEPS, when="capture"),
+    Measure(
+        name="survival time",
+        meaning="Steps that the Samurai stays in the field, however the episode ends.",
+        count=STEPS,
+    ),
+    Measure(
+        name="coordination efficiency",
+        meaning="While two or more Assassins are close to the Samurai: the share of them that "
+        "close a way out which no other closes.",
+        count="flanking",
+        per="engaged",
+    ),
+    Measure(name="collisions", meaning="Moves stopped by a wall or a teammate.", count="collision"),
+)
+HEATMAPS = (
+    Heatmap(name="Samurai's place", x="samurai_x", y="samurai_y"),
+    Heatmap(name="captures", x="samurai_x", y="samurai_y", event="capture"),
+)
+
+
+class GameSettings(Settings):
+    samurai: Literal["field", "learner"] = Field(
+        "field",
+        description="The Samurai follows its potential `field` as part of the world, or is an "
+        "agent that a `learner` trains by self-play.",
+    )
+    stamina: int = Field(
+        10, ge=0, le=1000, description="The most panic sprints that a Samurai has in an episode."
+    )
+    least_stamina: int = Field(
+        0, ge=0, le=1000, description="Each episode draws its stamina evenly from here to the most."
+    )
+    capture_reward: float = Field(
+        1.0,
+        ge=0,
+        le=1e6,
+        description="Paid to every Assassin. A learning Samurai loses it, or wins it by escaping.",
+    )
+    step_cost: float = Field(0.002, ge=0, le=1e6, description="What each step costs an Assassin.")
+    crowding_penalty: float = Field(
+        0.002, ge=0, le=1e6, description="Per step, for each teammate next to an Assassin."
+    )
+    collision_penalty: float = Field(
+        0.01, ge=0, le=1e6, description="For a move that a wall or a teammate stops."
+    )
+
+
+class Pay(NamedTuple):
+    capture: float
+    step: float
+    crowding: float
+    collision: float
+
+
+def pay_from(settings: GameSettings) -> Pay:
+    terms = ("capture_reward", "step_cost", "crowding_penalty", "collision_penalty")
+    return Pay(*(float(getattr(settings, term)) for term in terms))
+
+
+def cast(
+    assassins: int, head: tuple[Head, ...], samurai: tuple[Head, ...] | None, size: int
+) -> tuple[Agent, ...]:
+    """The Assassins, then the Samurai if it has `samurai` heads to act with."""
+    seats = [(f"assassin_{rank}", "assassins", "assassin", head) for rank in range(assassins)]
+    seats += [("samurai", "samurai", "samurai", samurai)] if samurai else []
+    return tuple(
+        Agent(
+            name=name,
+            team=team,
+            role=role,
+            observation_shape=(size,),
+            heads=heads,
+            noop=(0,) * len(heads),
+        )
+        for name, team, role, heads in seats
+    )
+
+
+@inlined
+def settle_round(batch: Batch, lane: int, assassins: int, outcome: int, pay: Pay) -> None:
+    """Turn the events so far and the outcome into rewards, and end the episode if it is over."""
+    for agent in range(assassins):
+        events = batch.events[lane, agent]
+        penalties = pay.crowding * events[CROWDING] + pay.collision * events[COLLISION]
+        cost = pay.step * batch.acting[lane, agent] + penalties
+        batch.rewards[lane, agent] = pay.capture * (outcome == CAPTURE) - cost
+    if outcome == GOES_ON:
+        return
+    batch.outcome[lane] = outcome
+    for agent in range(batch.terminated.shape[1]):
+        batch.terminated[lane, agent] = True
+        if agent == assassins:
+            batch.rewards[lane, agent] = pay.capture if outcome == ESCAPE else -pay.capture

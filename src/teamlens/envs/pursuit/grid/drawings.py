@@ -1,0 +1,127 @@
+"""Reads a map from a Moving AI `.map` file or a plain text drawing, into one tidy drawing."""
+
+import re
+from pathlib import Path
+from textwrap import dedent
+
+import numpy as np
+
+from teamlens.core.arrays import Array
+from teamlens.core.errors import TeamlensError
+
+GROUND, WALL, EXIT, SAMURAI, ASSASSIN = ".#ESA"
+MOST_CELLS = 2**21
+_MOST_BYTES = 8 * MOST_CELLS
+_DRAWN = dict.fromkeys("#@TX█", WALL) | {" ": GROUND} | {sign: sign for sign in ".ESA"}
+_MOVING_AI = dict.fromkeys(".GS", GROUND) | dict.fromkeys("@OTW", WALL) | {EXIT: EXIT}
+_SEPARATORS = re.compile(r"[\s,;]")
+_HEADER = re.compile(r"(HEIGHT|WIDTH)[\s,;:=]+(\d+)[\s,;]*")
+
+Lines = list[tuple[int, str]]
+"""Each with its number in the file."""
+
+
+def tidy_drawing(given: str) -> str:
+    """From a file's path, or from a drawing itself, which has a line break in it. Ground that is
+    cut off from the largest region becomes wall."""
+    name, text = ("env.map", given) if "\n" in given else (given, _read(Path(given).expanduser()))
+    lines = [(n, line.rstrip()) for n, line in enumerate(text.upper().splitlines(), 1)]
+    lines = [(number, line) for number, line in lines if _SEPARATORS.sub("", line)]
+    words = [_SEPARATORS.sub("", line) for _, line in lines]
+    if "MAP" in words and any(_HEADER.fullmatch(line.strip()) for _, line in lines):
+        grid = _moving_ai(name, lines, len(words) - words[::-1].index("MAP"))
+    else:
+        grid = _grid(name, _drawn_rows(name, lines), _DRAWN)
+    return "".join("".join(row) + "\n" for row in _largest_region(name, grid).tolist())
+
+
+def signs_of(drawing: str) -> Array:
+    rows = drawing.split()
+    return np.array(rows).view("U1").reshape(len(rows), -1)
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise TeamlensError(f"{path} is too large: a map has at most {MOST_CELLS:,} cells.")
+        return path.read_text("utf-8-sig")
+    except OSError as error:
+        raise TeamlensError(f"Cannot read the map {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise TeamlensError(f"{path} is not UTF-8 text. Save the map as UTF-8.") from None
+
+
+def _moving_ai(name: str, lines: Lines, first_row: int) -> Array:
+    grid = _grid(name, _without_separators(lines[first_row:]), _MOVING_AI)
+    for number, line in lines[:first_row]:
+        if stated := _HEADER.fullmatch(line.strip()):
+            found = grid.shape[stated[1] == "WIDTH"]
+            if int(stated[2]) != found:
+                raise TeamlensError(
+                    f"{name}, line {number}, gives a {stated[1].lower()} of {stated[2]}, and the "
+                    f"map's is {found}."
+                )
+    return grid
+
+
+def _drawn_rows(name: str, lines: Lines) -> Lines:
+    while lines and _is_title(lines[0][1]):
+        lines = lines[1:]
+    if any(GROUND in line for _, line in lines):
+        return _without_separators(lines)
+    # Spaces are the ground, so only a wall can show where a row begins.
+    rows = dedent("\n".join(line for _, line in lines)).splitlines()
+    for (number, _), row in zip(lines, rows, strict=True):
+        if row.startswith(" "):
+            raise TeamlensError(
+                f"{name}, line {number}, begins with a space, which could be ground or an indent. "
+                "Draw ground as '.'."
+            )
+    return [(number, row) for (number, _), row in zip(lines, rows, strict=True)]
+
+
+def _is_title(line: str) -> bool:
+    """One strange letter is more likely a slip in the first row, which must not be dropped."""
+    strange = {sign for sign in line if sign.isalnum() and sign not in _DRAWN}
+    return len(strange) > 1 and any(map(str.isalpha, strange)) and line.count(GROUND) < 3
+
+
+def _without_separators(lines: Lines) -> Lines:
+    return [(number, _SEPARATORS.sub("", line)) for number, line in lines]
+
+
+def _grid(name: str, rows: Lines, meanings: dict[str, str]) -> Array:
+    if not rows:
+        raise TeamlensError(f"{name} holds no map.")
+    (first_number, first), table = rows[0], str.maketrans(meanings)
+    if len(rows) * len(first) > MOST_CELLS:
+        raise TeamlensError(f"{name} is too large: a map has at most {MOST_CELLS:,} cells.")
+    for number, row in rows:
+        if strange := set(row) - set(meanings):
+            known = " ".join(sign for sign in meanings if sign != " ")
+            raise TeamlensError(
+                f"{name}, line {number}, holds {min(strange, key=row.index)!r}. Its signs may be: "
+                f"{known}"
+            )
+        if len(row) != len(first):
+            raise TeamlensError(
+                f"{name} is ragged: line {number} has {len(row)} cells, and line {first_number} "
+                f"has {len(first)}."
+            )
+    return signs_of(" ".join(row.translate(table) for _, row in rows))
+
+
+def _largest_region(name: str, grid: Array) -> Array:
+    from scipy.ndimage import label
+
+    regions, count = label(grid != WALL)
+    if count == 0:
+        raise TeamlensError(f"{name} has no ground.")
+    outside = regions != 1 + np.bincount(regions.ravel())[1:].argmax()
+    for sign, what in ((EXIT, "exit"), (SAMURAI, "start"), (ASSASSIN, "start")):
+        for row, column in np.argwhere(outside & (grid == sign))[:1]:
+            raise TeamlensError(
+                f"The {what} in row {row + 1}, column {column + 1} of {name} is unreachable: walls "
+                "cut it off from most of the map."
+            )
+    return np.where(outside, WALL, grid)

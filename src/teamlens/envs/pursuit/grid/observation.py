@@ -1,0 +1,227 @@
+"""What an agent sees: first a few whole numbers for tables, then a description for networks.
+
+Its *opponent* is the Samurai; for the Samurai, the nearest Assassin. No column depends on the
+map's size, so a team can play on maps that it was not trained for.
+"""
+
+import numpy as np
+
+from teamlens.core.arrays import Array, Mask
+from teamlens.core.kernels import inlined, kernel
+from teamlens.core.layout import Layout, Rows
+from teamlens.core.views import Factor, View
+from teamlens.envs.pursuit.grid.atlas import (
+    DOWN,
+    LEFT,
+    RIGHT,
+    UP,
+    Atlas,
+    inward,
+    length,
+    outward,
+    place,
+    way,
+)
+from teamlens.envs.pursuit.grid.settings import PursuitSettings
+from teamlens.envs.pursuit.grid.world import NOBODY, Rules, World, Worlds, offset, world_in
+
+BEARING, WALLS, TO_OPPONENT, TO_EXIT, COMPLEXITY, CLUSTERING, CORNERING, CODES = range(8)
+_QUADRANTS, _MOST_CLUSTERING = 9, 2
+
+# Each body, the agent's own first, is described by one row.
+_THERE, _X, _Y, _RIGHT, _DOWN, _EXIT_GAP, _LEAD, _GAP, _CLOSENESS, _SIDES = range(10)
+_BODY = _SIDES + 4
+_OWN, _OPPONENT = CODES, CODES + _BODY
+_STAMINA, _TIME, _WAYS = (_OPPONENT + _BODY + index for index in range(3))
+_AROUND, _VIEW = _WAYS + 4 * 4, 2
+_OTHERS, _MOST_OTHERS = _AROUND + (2 * _VIEW + 1) ** 2, 3
+_UNIT, _STAMINA_UNIT = 8, 4
+"""Cells and sprints per unit of an observation."""
+
+
+def observation_size(settings: PursuitSettings) -> int:
+    return _OTHERS + _BODY * min(settings.assassins - 1, _MOST_OTHERS)
+
+
+def observation_layout(settings: PursuitSettings) -> Layout:
+    company = Rows(name="company", start=CLUSTERING, width=2, values=(0, 1), about_teammates=True)
+    others = Rows(
+        name="assassins",
+        start=_OTHERS,
+        width=_BODY,
+        count=(observation_size(settings) - _OTHERS) // _BODY,
+        values=tuple(range(_X, _BODY)),
+        present="nonzero",
+        about_teammates=True,
+    )
+    own = Rows(name="own", start=0, width=_OTHERS, values=tuple(range(_OWN + _X, _OTHERS)))
+    return Layout(own=own, others=(company, others) if others.count else (company,))
+
+
+def discrete_views(settings: PursuitSettings) -> tuple[View, ...]:
+    paper = (
+        Factor(name="bearing", column=BEARING, size=_QUADRANTS + (2 * settings.sight + 1) ** 2),
+        Factor(name="walls", column=WALLS, size=16),
+        Factor(name="clustering", column=CLUSTERING, size=_MOST_CLUSTERING + 1),
+        Factor(name="cornering", column=CORNERING, size=5),
+    )
+    directions = (
+        Factor(name="way to the opponent", column=TO_OPPONENT, size=5),
+        Factor(name="way to the exit", column=TO_EXIT, size=5),
+    )
+    views = [
+        View(name="paths", factors=paper + directions, complexity=COMPLEXITY),
+        View(name="paper", factors=paper, complexity=COMPLEXITY),
+    ]
+    if settings.has_one_map and settings.tracking and settings.assassins <= 1 + _MOST_OTHERS:
+        bodies = (_OWN, _OPPONENT, *range(_OTHERS, observation_size(settings), _BODY))
+        places = [
+            Factor(name="place", column=body + axis, size=side, high=1)
+            for body in bodies
+            for axis, side in zip((_Y, _X), settings.shape, strict=True)
+        ]
+        sprints = settings.stamina + 1
+        stamina = Factor(
+            name="stamina", column=_STAMINA, size=sprints, high=sprints / _STAMINA_UNIT
+        )
+        views.append(View(name="joint", factors=(*places, stamina), complexity=COMPLEXITY))
+    return tuple(views)
+
+
+@kernel
+def write_codes(
+    worlds: Worlds, atlas: Atlas, rules: Rules, seats: Mask, observations: Array
+) -> None:
+    for lane in range(len(seats)):
+        world = world_in(worlds, lane)
+        ground, chart = atlas.maps[world.status.slot], atlas.charts[world.status.slot]
+        for agent in range(seats.shape[1]):
+            if not seats[lane, agent]:
+                continue
+            seen = observations[lane, agent]
+            cell, opponent, ways = _facing(world, agent)
+            right, down = offset(atlas, cell, opponent)
+            in_sight = max(abs(right), abs(down)) <= rules.sight
+            near = (down + rules.sight) * (2 * rules.sight + 1) + right + rules.sight
+            quadrant = 3 * np.sign(down) + np.sign(right) + 4
+            seen[BEARING] = _QUADRANTS + near if in_sight else quadrant
+            seen[WALLS], seen[COMPLEXITY] = ground[cell].ways, chart.corridors + chart.dead_ends
+            is_known = in_sight or rules.tracking
+            seen[TO_OPPONENT] = _one_way(ways, abs(right) > abs(down)) * is_known
+            seen[TO_EXIT] = _one_way(ground[cell].exitward, False)
+            seen[CORNERING] = world.status.cornering * is_known
+            crowd = world.assassins[_assassin_for(world, agent)].crowd
+            seen[CLUSTERING] = min(crowd, _MOST_CLUSTERING)
+
+
+@kernel
+def write_descriptions(
+    worlds: Worlds, atlas: Atlas, rules: Rules, seats: Mask, clock: Array, observations: Array
+) -> None:
+    """`clock` is by lane: the share of the time limit that has passed."""
+    for lane in range(len(seats)):
+        world = world_in(worlds, lane)
+        ground = atlas.maps[world.status.slot]
+        for agent in range(seats.shape[1]):
+            if not seats[lane, agent]:
+                continue
+            seen = observations[lane, agent]
+            for column in range(CODES, len(seen)):
+                seen[column] = 0
+            cell, opponent, ways = _facing(world, agent)
+            route = world.assassins[_assassin_for(world, agent)].route
+            is_known = _describe(world, atlas, rules, cell, opponent, route, seen[_OPPONENT:])
+            _describe(world, atlas, rules, cell, cell, route * is_known, seen[_OWN:])
+            if not is_known:
+                right, down = offset(atlas, cell, opponent)
+                seen[_OPPONENT + _RIGHT], seen[_OPPONENT + _DOWN] = np.sign(right), np.sign(down)
+            seen[_STAMINA], seen[_TIME] = world.status.stamina / _STAMINA_UNIT, clock[lane]
+            there = ground[opponent]
+            _write_ways(ground[cell].exitward, seen[_WAYS:])
+            _write_ways(ways * is_known, seen[_WAYS + 4 :])
+            _write_ways(there.exitward * is_known, seen[_WAYS + 8 :])
+            _write_ways(there.ways * is_known, seen[_WAYS + 12 :])
+            _write_surroundings(atlas, ground, cell, seen[_AROUND:])
+            _describe_others(world, atlas, rules, agent, cell, seen)
+
+
+@inlined
+def _assassin_for(world: World, agent: int) -> int:
+    return agent if agent < len(world.assassins) else np.int64(world.status.nearest)  # type: ignore[return-value]
+
+
+@inlined
+def _facing(world: World, agent: int) -> tuple[int, int, int]:
+    """The agent's cell, its opponent's, and the moves that lead there."""
+    assassin = world.assassins[_assassin_for(world, agent)]
+    if agent < len(world.assassins):
+        return assassin.cell, world.status.samurai, inward(assassin.route)
+    return world.status.samurai, assassin.cell, outward(assassin.route)
+
+
+@inlined
+def _one_way(ways: int, sideways_first: bool) -> int:
+    upright = UP if ways & way(UP) else DOWN if ways & way(DOWN) else 0
+    sideways = RIGHT if ways & way(RIGHT) else LEFT if ways & way(LEFT) else 0
+    return sideways if sideways and (sideways_first or not upright) else upright
+
+
+@inlined
+def _write_ways(ways: int, columns: Array) -> None:
+    for index in range(4):
+        columns[index] = ways >> index & 1
+
+
+@inlined
+def _describe(
+    world: World, atlas: Atlas, rules: Rules, viewer: int, cell: int, route: int, row: Array
+) -> bool:
+    """One body, with its route to the Samurai. False if the viewer cannot know of it."""
+    right, down = offset(atlas, viewer, cell)
+    if not rules.tracking and max(abs(right), abs(down)) > rules.sight:
+        return False
+    (x, y), ground = place(atlas, cell), atlas.maps[world.status.slot]
+    width, height = atlas.stride - 2, len(ground) // atlas.stride - 2
+    row[_THERE], row[_X], row[_Y] = 1, (x + 0.5) / width, (y + 0.5) / height
+    row[_RIGHT], row[_DOWN] = _squashed(right), _squashed(down)
+    row[_EXIT_GAP] = _squashed(ground[cell].to_exit / 2)
+    if length(route) > 0 and (rules.tracking or length(route) <= rules.sight):
+        row[_LEAD] = _squashed(ground[world.status.samurai].to_exit - ground[cell].to_exit)
+        row[_GAP], row[_CLOSENESS] = _squashed(length(route) / 2), 2 / length(route)
+        _write_ways(outward(route), row[_SIDES:])
+    return True
+
+
+@inlined
+def _squashed(cells: float) -> float:
+    """Close to linear nearby, and bounded on any map."""
+    return 3 * cells / (_UNIT + abs(cells))
+
+
+@inlined
+def _write_surroundings(atlas: Atlas, ground: Array, cell: int, columns: Array) -> None:
+    x, _ = place(atlas, cell)
+    for down in range(-_VIEW, _VIEW + 1):
+        for right in range(-_VIEW, _VIEW + 1):
+            near = cell + down * atlas.stride + right
+            is_inside = 0 <= near < len(ground) and 0 <= x + right < atlas.stride - 2
+            is_open = is_inside and ground[near].open
+            columns[(down + _VIEW) * (2 * _VIEW + 1) + right + _VIEW] = not is_open
+
+
+@inlined
+def _describe_others(
+    world: World, atlas: Atlas, rules: Rules, agent: int, cell: int, seen: Array
+) -> None:
+    """The nearest of the remaining Assassins, nearest first."""
+    skipped, passed = _assassin_for(world, agent), -1
+    for start in range(_OTHERS, len(seen), _BODY):
+        chosen, least = NOBODY, 2**62
+        for index in range(len(world.assassins)):
+            other = world.assassins[index].cell
+            right, down = offset(atlas, cell, other)
+            rank = (abs(right) + abs(down)) << 32 | other
+            if index != skipped and passed < rank < least:
+                chosen, least = index, rank
+        body, passed = world.assassins[chosen], least
+        _describe(world, atlas, rules, cell, body.cell, body.route, seen[start:])

@@ -1,0 +1,1 @@
+"""Learners that keep their values in tables, over discrete views."""
