@@ -46,7 +46,7 @@ def _train(env, out):
 
 
 def _losses(out):
-    against_random = teamlens.evaluate(out, episodes=_GAMES).against_random
+    against_random = teamlens.evaluate(out, episodes=_GAMES).against["random"]
     for (team, scores), rival in zip(against_random.items(), reversed(against_random), strict=True):
         lost = scores.outcomes[f"{rival} wins"]
         measure = f"Tic-tac-toe: `{team}` loses to random play, of {_GAMES:,} games"
@@ -61,7 +61,7 @@ def run():
             scores = Evaluation.model_validate_json(Path(out, "scores.json").read_text())
             position = RunFolder.open(Path(out)).checkpoint(0).position
             yield from _losses(out) if env == TIC_TAC_TOE else ()
-        ours = [scores.against_random.get(team, scores).teams[team] for team in scores.teams]
+        ours = [scores.beside("random", team).teams[team] for team in scores.teams]
         random = scores.baselines["random"].teams.values()
         returns = ["; ".join(map(estimate_text, each)) for each in (ours, random)]
         costs = [count(position.steps / position.seconds), f"{seconds:.0f}", f"{peak / 1e9:.2f}"]

@@ -20,6 +20,9 @@ from teamlens.runs.recipes import EnvRecipe
 VARIANTS = {
     "kaz from pixels": ("kaz", {"obs": "pixels", "max_cycles": 30, "spawn_delay": 1}),
     "continuous spread": ("spread", {"continuous_actions": True, "N": 2}),
+    "pursuit by self-play": ("pursuit", {"samurai": "learner", "size": 7, "tracking": False}),
+    "crowded pursuit": ("pursuit", {"moves": "simultaneous", "style": "maze", "assassins": 9}),
+    "continuous self-play": ("pursuit-continuous", {"samurai": "learner", "size": 8}),
     "spread with messages": ("spread", {"messages": 3}),
 }
 WORLDS = {name: (name, {}) for name in ENVIRONMENTS} | VARIANTS
@@ -114,7 +117,7 @@ def test_kernels_stay_within_bounds(name, settings, tmp_path):
     script = (
         "import teamlens, sys\n"
         f"options = dict(steps=2000, settings={keys!r}, out=sys.argv[1], report=False)\n"
-        f"run = teamlens.train({name!r}, {'qmix' if 'obs' in settings else 'ppo'!r}, **options)\n"
+        f"run = teamlens.train({name!r}, {'qmix' if 'obs' in settings else None!r}, **options)\n"
         "teamlens.evaluate(run, episodes=20, log=sys.argv[1] + '/log.parquet')\n"
         f"{name == 'kaz' and not settings} and teamlens.report(run, episodes=20)\n"
     )

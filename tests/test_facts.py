@@ -101,6 +101,6 @@ def test_evaluation_repeats_in_an_environment_that_carries_state_over():
 
 def test_a_stock_game_learns_by_self_play_and_reports_with_a_replay(tmp_path):
     run = teamlens.train("classic/tictactoe-v3", steps=30_000, out=tmp_path, **QUIET)
-    first = teamlens.evaluate(run, episodes=300).against_random["player_1"].outcomes
+    first = teamlens.evaluate(run, episodes=300).against["random"]["player_1"].outcomes
     assert first["player_1 wins"] > 0.75  # a random first player wins 58%
     assert "data:image/webp" in teamlens.report(run, episodes=20).read_text()

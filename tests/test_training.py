@@ -35,12 +35,14 @@ def interrupt_at(share):
 
 @pytest.mark.parametrize("algo", list(LEARNERS))
 def test_a_seed_repeats_alone_or_among_others_and_differs_from_them(tmp_path, algo):
-    options = {"steps": 5120, "settings": SHORT_EPISODES, **QUIET}
-    teamlens.train("kaz", algo, seed=0, seeds=2, out=tmp_path / "both", **options)
-    teamlens.train("kaz", algo, seed=1, out=tmp_path / "alone", **options)
+    is_deep = "horizon" in LEARNERS[algo].settings_type.model_fields
+    env, settings = ("kaz", SHORT_EPISODES) if is_deep else ("pursuit", {"algo.lanes": 16})
+    options = {"steps": 5120, "settings": settings, **QUIET}
+    teamlens.train(env, algo, seed=0, seeds=2, out=tmp_path / "both", **options)
+    teamlens.train(env, algo, seed=1, out=tmp_path / "alone", **options)
     np.testing.assert_equal(outcome(tmp_path / "both", 1), outcome(tmp_path / "alone", 1))
     first, second = (outcome(tmp_path / "both", seed)[1] for seed in (0, 1))
-    assert all((first[name] != second[name]).any() for name in first)
+    assert not any(np.array_equal(first[name], second[name]) for name in first)
 
 
 def straight_and_resumed(tmp_path, env, algo, settings, steps=10_240):
@@ -61,6 +63,8 @@ def straight_and_resumed(tmp_path, env, algo, settings, steps=10_240):
         ("kaz", "ppo", SHORT_EPISODES, 10_240),
         ("kaz", "ppo", SHORT_EPISODES | {"env.obs": "pixels", "env.max_cycles": 20}, 1024),
         ("spread", "mappo", SMALL | {"algo.gru": True, "env.messages": 2}, 2048),
+        ("pursuit", "q", {"algo.lanes": 16, "env.messages": 2, "algo.state": "paper"}, 10_240),
+        ("pursuit", "q", {"algo.lanes": 16, "env.samurai": "learner"}, 10_240),
         ("rivals", "ppo", SMALL | {"env.steps": 7}, 5120),
     ],
 )

@@ -9,6 +9,7 @@ from teamlens.core.policy import Policy, draw_actions
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Spec
 from teamlens.core.streams import normal, uniform, world_key
+from teamlens.core.views import Factor, View
 from teamlens.envs.compiled import CompiledEnv
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Batch",
     "CompiledEnv",
     "Decision",
+    "Factor",
     "Head",
     "Layout",
     "Learner",
@@ -25,6 +27,7 @@ __all__ = [
     "SelfPlaySettings",
     "Settings",
     "Spec",
+    "View",
     "draw_actions",
     "inlined",
     "kernel",

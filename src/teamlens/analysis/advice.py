@@ -47,9 +47,8 @@ def _ideas(
     diagnosis: Diagnosis, explanation: Explanation, evaluation: Evaluation | None
 ) -> Iterator[str]:
     if evaluation:
-        # Against the same opponents as the baselines have.
-        own = evaluation.against_random.get(diagnosis.team, evaluation).teams[diagnosis.team]
         for name, scores in evaluation.baselines.items():
+            own = evaluation.beside(name, diagnosis.team).teams[diagnosis.team]
             theirs = scores.teams[diagnosis.team].low or 0
             if own.high is not None and own.high < theirs - 0.05 * abs(theirs):
                 yield f"The {name} script scores more. Train on with `teamlens resume`."

@@ -1,11 +1,12 @@
 """Everything that a report says about a team's play."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from teamlens.analysis.advice import headline, next_steps
+from teamlens.analysis.convergence import Convergence, convergence
 from teamlens.analysis.diagnose_log import diagnose_log
 from teamlens.analysis.diagnose_policy import diagnose_sitting
 from teamlens.analysis.diagnosis import Diagnosis
@@ -48,6 +49,8 @@ class Overview:
     success: Success | None
     outcomes: dict[str, float]
     evaluation: Evaluation | None = None
+    convergence: dict[str, dict[int, Convergence | None]] = field(default_factory=dict)
+    """By team and seed."""
 
     @property
     def headline(self) -> str:
@@ -104,8 +107,16 @@ def overview_of_team(
     else:
         level = means["random"] + _SUCCESS_SHARE * (means[best] - means["random"])
         usual = level, f"{_SUCCESS_SHARE:.0%} of the way from random to {best}"
-    success, heatmaps = _success(returns, threshold, *usual), position_heatmaps(sitting.play)
-    return Overview(diagnosis, *explained, heatmaps, success, evaluation.outcomes, evaluation)
+    success = _success(returns, threshold, *usual)
+    heatmaps = position_heatmaps(sitting.play, arena.spec)
+    saved = entrant.run.checkpoints if entrant.run else {}
+    settled = {
+        name: {seed: convergence(each.curve, name) for seed, each in saved.items()}
+        for name in evaluation.teams
+    }
+    return Overview(
+        diagnosis, *explained, heatmaps, success, evaluation.outcomes, evaluation, settled
+    )
 
 
 def _success(returns: Array, chosen: float | None, usual: float, basis: str) -> Success:

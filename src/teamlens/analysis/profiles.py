@@ -1,6 +1,7 @@
 """Counts of what each agent does and where it goes."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from teamlens.analysis.findings import LEAST_EPISODES
 from teamlens.analysis.play import Play
 from teamlens.core.arrays import Array
+from teamlens.core.spec import Spec
 
 ACTIONS, EVENTS, REGIONS = "actions", "events", "regions"
 _AWAY = 1 / 6
@@ -59,8 +61,9 @@ def action_counts(play: Play) -> Array:
     return counts.reshape(len(play.agents), -1)
 
 
-def position_heatmaps(play: Play) -> dict[str, Any] | None:
-    """The share of its steps that each agent, or in a large team each role, spends in each cell."""
+def position_heatmaps(play: Play, spec: Spec | None = None) -> dict[str, Any] | None:
+    """The share of its steps that each agent, or in a large team each role, spends in each cell;
+    then the places that the spec asks for."""
     if (place := _place(play)) is None:
         return None
     known = np.isfinite(place[0]) & np.isfinite(place[1])
@@ -73,12 +76,26 @@ def position_heatmaps(play: Play) -> dict[str, Any] | None:
     )
     aspect = (spans[1][1] - spans[1][0]) / (spans[0][1] - spans[0][0])
     bins = (_HEATMAP_COLUMNS, int(np.clip(round(_HEATMAP_COLUMNS * aspect), 12, _HEATMAP_COLUMNS)))
+    if spec and spec.is_grid and spec.extent:
+        # A bin of a fraction of a cell would draw stripes.
+        per_bin = ceil(max(spec.extent) / _HEATMAP_COLUMNS)
+        bins = (ceil(spec.extent[0] / per_bin), ceil(spec.extent[1] / per_bin))
+        spans = [(0.0, float(count * per_bin)) for count in bins]
+
+    def shares(x: Array, y: Array, rows: Array | slice) -> list[list[float]]:
+        counts = np.histogram2d(x[rows], y[rows], bins, spans)[0]
+        return (counts.T / max(1, counts.sum())).round(5).tolist()  # type: ignore[no-any-return]
+
     labels = np.array(play.agents if len(play.agents) <= _MOST_HEATMAPS else play.roles)
-    maps = {}
-    for label in list(dict.fromkeys(labels.tolist()))[:_MOST_HEATMAPS]:
-        rows = known & (labels == label)[play.agent]
-        counts = np.histogram2d(place[0][rows], place[1][rows], bins, spans)[0]
-        maps[label] = (counts.T / max(1, counts.sum())).round(5).tolist()
+    maps = {
+        label: shares(*place, known & (labels == label)[play.agent])
+        for label in list(dict.fromkeys(labels.tolist()))[:_MOST_HEATMAPS]
+    }
+    for extra in spec.heatmaps if spec else ():
+        x, y = (play.features[f"feature_{name}"] for name in (extra.x, extra.y))
+        rows = play.events[extra.event] != 0 if extra.event else play.rows_of(0)
+        if len(x[rows]):
+            maps[extra.name] = shares(x, y, rows)
     return {"x": spans[0], "y": spans[1], "maps": maps}
 
 

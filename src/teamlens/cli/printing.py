@@ -11,10 +11,10 @@ from rich.table import Table
 from teamlens.runs.wording import (
     contenders,
     count,
+    further_tables,
     interval_note,
     number,
     score_rows,
-    seed_rows,
     setting_text,
 )
 
@@ -28,10 +28,8 @@ if TYPE_CHECKING:
 def print_evaluation(evaluation: "Evaluation") -> None:
     print(f"Return per episode of {evaluation.env}. {interval_note(evaluation)}")
     print_table(["", *contenders(evaluation)], score_rows(evaluation), numeric=True)
-    if len(evaluation.seeds) > 1:
-        print_table(
-            ["seed", "steps trained", *evaluation.teams], seed_rows(evaluation), numeric=True
-        )
+    for titles, rows in further_tables(evaluation):
+        print_table(titles, rows, numeric=True)
 
 
 def print_checkup(checkup: "Checkup") -> None:

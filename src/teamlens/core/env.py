@@ -62,7 +62,7 @@ class Env(ABC):
     def restore(self, snapshot: Tree) -> None: ...
 
     def limit_observations(self, columns: int) -> None:  # noqa: B027 (only a saving)
-        """Nobody will read an observation past its first `columns` numbers."""
+        """Before the first `reset`: nobody will read past an observation's first `columns`."""
 
     @property
     def unwrapped(self) -> "Env":

@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from teamlens.core.machine import cache_folder
 
@@ -40,9 +44,30 @@ def inlined(function: Function) -> Function:
     return _compile(function, forceinline=True, no_cpython_wrapper=True)
 
 
+def called(function: Function) -> Function:
+    """Like `inlined`, for a long or seldom used function: one copy of it compiles sooner."""
+    return _compile(function, no_cpython_wrapper=True)
+
+
 def pasted(function: Function) -> Function:
     """Like `inlined`, for a function that returns a record: a real call would copy it."""
     return _compile(function, inline="always")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """In a kernel: start to load `array[index]`, or its first part, into the processor's cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        view, place = context.make_array(array)(context, builder, arguments[0]), arguments[1]
+        place = context.cast(builder, place, index, numba.intp)
+        skipped = builder.mul(place, builder.extract_value(view.strides, 0))
+        address = cgutils.pointer_add(builder, view.data, skipped, cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return numba.void(array, index), generate
 
 
 def _compile(function: Function, **options: bool | str) -> Function:
@@ -62,3 +87,9 @@ def _cache_for(folder: Path) -> Path:
     for source in sorted(source for each in folders for source in each.glob("*.py")):
         digest.update(source.read_bytes())
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
+
+
+@inlined
+def unsigned(number: int) -> int:
+    """A number that is known not to be negative, which spares an array's test for that."""
+    return np.uint32(number)  # type: ignore[return-value]

@@ -11,7 +11,7 @@ class Measure(PlainData):
     name: str
     meaning: str
     count: str
-    """STEPS; an event, summed over the agents; or an outcome, which counts 1."""
+    """STEPS; an outcome, which counts 1; or else an event, summed over the agents."""
     per: str | None = None
     """A count to divide by. Episodes in which it is 0 are left out."""
     when: str | None = None

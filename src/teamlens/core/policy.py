@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision, empty_decision
 from teamlens.core.fields import RANGES, range_of
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import inlined, kernel, unsigned
 from teamlens.core.spec import Spec
 from teamlens.core.streams import agent_key, amount_key, uniform
 
@@ -126,12 +126,12 @@ def draw_action(batch: Batch, lane: int, agent: int, edges: Array, decision: Dec
     heads = len(edges) - 1
     for head in range(heads):
         # Scaling by the total means that rounding can never select a choice of probability 0.
-        total = 0.0
-        for index in range(edges[head], edges[head + 1]):
+        start, stop, total = unsigned(edges[head]), unsigned(edges[head + 1]), 0.0
+        for index in range(start, stop):
             total += probabilities[index]
         threshold = total * uniform(stream, batch.tick[lane] * heads + head)
         choice, passed = 0, 0.0
-        for index in range(edges[head], edges[head + 1] - 1):
+        for index in range(start, unsigned(stop - 1)):
             passed += probabilities[index]
             choice += passed <= threshold
         decision.actions[lane, agent, head] = choice

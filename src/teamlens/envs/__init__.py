@@ -13,5 +13,6 @@ ENVIRONMENTS: "Registry[CompiledEnv]" = Registry(
         "kaz": "teamlens.envs.kaz.env:Kaz",
         "spread": "teamlens.envs.spread.env:Spread",
         "pursuit": "teamlens.envs.pursuit.grid.env:Pursuit",
+        "pursuit-continuous": "teamlens.envs.pursuit.continuous.env:ContinuousPursuit",
     },
 )

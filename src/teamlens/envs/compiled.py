@@ -32,6 +32,8 @@ class CompiledEnv(Env):
     """See `Blueprint.tuned`."""
     checks_for_nan: ClassVar[bool] = True
     """After every step. Rules that tests hold to be sound can save that time."""
+    brief_columns: ClassVar[int] = 0
+    """If nobody reads past this many numbers, `observe` gets an array that is only this wide."""
 
     def __init__(self, settings: Any, lanes: int) -> None:
         spec = self.declare(settings)
@@ -84,6 +86,12 @@ class CompiledEnv(Env):
 
     def paint(self, seats: Mask, images: Array) -> None:
         """Write the images that `seats` see, if the spec declares any."""
+
+    def limit_observations(self, columns: int) -> None:
+        if columns <= self.brief_columns:
+            now, final = np.zeros((2, *self.batch.alive.shape, self.brief_columns), np.float32)
+            self.batch = self.batch._replace(observations=now, final_observations=final)
+            self._ended = self.batch.as_it_ended()
 
     def reset(self, episodes: Episodes) -> None:
         self._queue[0] = (root_key(episodes.seed, episodes.split), episodes.first, episodes.stop)

@@ -15,6 +15,7 @@ from teamlens.core.layout import Layout, Rows
 from teamlens.core.policy import Policy, Wrapper
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Spec
+from teamlens.core.views import Factor, View
 
 OBSERVATION, HEARD, ACTION, SAID = "observation", "messages", "action", "message"
 """The keys under which code outside sees the two parts of an observation and of an action."""
@@ -137,6 +138,14 @@ def _talking_spec(plain: Spec, symbols: int) -> Spec:
     def under(key: str, fields: tuple[Field, ...]) -> tuple[Field, ...]:
         return tuple(field.model_copy(update={"path": (key, *field.path)}) for field in fields)
 
+    def hearing(view: View, listener: Agent) -> View:
+        symbols_heard = (
+            Factor(name=each.name, column=start + seat * symbols, size=symbols + 1, hots=symbols)
+            for seat, each in enumerate(plain.agents)
+            if each.team == listener.team and each is not listener
+        )
+        return view.model_copy(update={"factors": (*view.factors, *symbols_heard)})
+
     def talking(agent: Agent) -> Agent:
         choice = {"dtype": "int64", "at": len(agent.heads), "sizes": (symbols,), "starts": (0,)}
         said = Field.model_validate({"kind": "choices", "path": (SAID,), **choice})
@@ -145,6 +154,7 @@ def _talking_spec(plain: Spec, symbols: int) -> Spec:
             "heads": (*agent.heads, Head.counted(SAID, symbols)),
             "noop": agent.noop and (*agent.noop, 0),
             "observed_as": (*under(OBSERVATION, agent.observation_fields), heard),
+            "views": tuple(hearing(view, agent) for view in agent.views),
             "acts_as": (*under(ACTION, agent.action_fields), said),
         }
         return agent.model_copy(update=changes)

@@ -7,14 +7,15 @@ from pydantic import Field
 
 from teamlens.core.env import Episodes, PolicyMaker
 from teamlens.core.errors import TeamlensError
-from teamlens.core.policy import Lineup, RandomPolicy
+from teamlens.core.policy import Lineup
 from teamlens.core.settings import Settings, parse_settings
 from teamlens.core.spec import Spec
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.manifest import LARGEST_SEED
+from teamlens.runs.measuring import pair_measures
 from teamlens.runs.pace import affordable_episodes
 from teamlens.runs.playing import play_episodes
-from teamlens.runs.scores import Evaluation, SeedScores, score
+from teamlens.runs.scores import Evaluation, Scores, SeedScores, score
 from teamlens.runs.tally import Totals
 
 _MOST_AGENT_EPISODES = 20_000_000
@@ -48,8 +49,10 @@ def check_size(entrant: Entrant, episodes: Episodes) -> None:
 def fit_to_budget(
     entrant: Entrant, episodes: Episodes, seconds: float, stretch: float = 1
 ) -> Episodes:
-    contenders = len(entrant.policies) * (1 + len(_rivals(entrant.env.spec)))
-    contenders += len(entrant.env.blueprint.baselines)
+    baselines = len(entrant.env.blueprint.baselines)
+    contenders = baselines + len(entrant.policies) * (
+        1 + baselines * len(_rivals(entrant.env.spec))
+    )
     policy = next(iter(entrant.policies.values()))
     each = 0.8 * seconds / contenders
     return episodes.part(0, affordable_episodes(entrant.env, policy, len(episodes), each, stretch))
@@ -62,7 +65,8 @@ def evaluate_entrant(
     totals = {
         seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
     }
-    seeds, baselines, against_random = {}, {}, {}
+    seeds, baselines, paired = {}, {}, {}
+    against: dict[str, dict[str, Scores]] = {}
     if entrant.run:
         for seed, position in entrant.run.positions.items():
             seeds[seed] = SeedScores(
@@ -70,13 +74,15 @@ def evaluate_entrant(
                 trained_steps=position.steps,
                 finished=entrant.run.folder.is_finished(position),
             )
-    if with_baselines:
-        for name, make in recipe.blueprint.baselines.items():
-            baselines[name] = score(spec, [play_episodes(recipe.batched(), make, episodes)])
+    for name, script in recipe.blueprint.baselines.items() if with_baselines else ():
+        theirs = play_episodes(recipe.batched(), script, episodes)
+        baselines[name] = score(spec, [theirs])
+        if len(spec.teams) == 1:
+            paired[name] = pair_measures(spec, [*totals.values()], theirs)
         for team in _rivals(spec):
-            makers = (_against_random(make, spec, team) for make in entrant.policies.values())
+            makers = (_against(make, script, spec, team) for make in entrant.policies.values())
             played = [play_episodes(recipe, make, episodes) for make in makers]
-            against_random[team] = score(spec, played)
+            against.setdefault(name, {})[team] = score(spec, played)
     evaluation = Evaluation(
         **dict(score(spec, [*totals.values()])),
         team=entrant.name,
@@ -85,7 +91,8 @@ def evaluate_entrant(
         cut_short=len(episodes) < wanted,
         seeds=seeds,
         baselines=baselines,
-        against_random=against_random,
+        paired=paired,
+        against=against,
     )
     return Evaluated(evaluation, totals)
 
@@ -95,6 +102,6 @@ def _rivals(spec: Spec) -> list[str]:
     return list(spec.teams) if 1 < len(spec.teams) <= _MOST_RIVALS else []
 
 
-def _against_random(make: PolicyMaker, spec: Spec, team: str) -> PolicyMaker:
+def _against(make: PolicyMaker, script: PolicyMaker, spec: Spec, team: str) -> PolicyMaker:
     seating = [[int(agent.team != team) for agent in spec.agents]]
-    return lambda env: Lineup([make(env), RandomPolicy(spec)], seating)
+    return lambda env: Lineup([make(env), script(env)], seating)

@@ -9,6 +9,7 @@ from teamlens.core.arrays import Array
 from teamlens.core.intervals import Estimate, estimate_crossed_mean
 from teamlens.core.plain import PlainData
 from teamlens.core.spec import Spec
+from teamlens.runs.measuring import Paired, estimate_measures
 from teamlens.runs.tally import Totals, join_totals
 
 
@@ -22,6 +23,8 @@ class Scores(PlainData):
     """The share of episodes that ended each way."""
     events: dict[str, dict[str, float]]
     """By agent: the mean count per episode."""
+    measures: dict[str, Estimate | None]
+    """Those that the environment declares. None where no episode has one."""
     intervals_over: Literal["episodes", "seeds"]
 
 
@@ -41,8 +44,14 @@ class Evaluation(Scores):
     seeds: dict[int, SeedScores]
     baselines: dict[str, Scores]
     """Empty for a scripted policy."""
-    against_random: dict[str, Scores]
-    """Where teams compete, by team: the games in which all the others play at random."""
+    paired: dict[str, dict[str, Paired]]
+    """By baseline and measure, such as the time to a capture."""
+    against: dict[str, dict[str, Scores]]
+    """Where teams compete, by baseline and team: the games in which it plays all the others."""
+
+    def beside(self, baseline: str, team: str) -> Scores:
+        """The games in which `team` has the same opponents as in that baseline's own."""
+        return self.against.get(baseline, {}).get(team, self)
 
 
 def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:
@@ -62,5 +71,6 @@ def score(spec: Spec, by_seed: Sequence[Totals]) -> Scores:
             name: dict(zip(spec.events, counts, strict=True))
             for name, counts in zip(spec.names, pooled.events.mean(axis=0).tolist(), strict=True)
         },
+        measures=estimate_measures(spec, by_seed),
         intervals_over="seeds" if len(by_seed) > 1 else "episodes",
     )

@@ -23,22 +23,25 @@ def count(value: float) -> str:
     return f"{value:.0f}"
 
 
-def estimate_text(estimate: "Estimate") -> str:
+def estimate_text(estimate: "Estimate | None") -> str:
+    if estimate is None:
+        return "–"
     if estimate.high is None:
         return number(estimate.mean)
     return f"{number(estimate.mean)} ± {number(estimate.high - estimate.mean)}"
 
 
 def setting_text(value: Any) -> str:
+    if isinstance(value, str) and "\n" in value:
+        return f"{len(value.splitlines()):,} lines, kept in run.json"
     return (
         "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     )
 
 
 def contenders(evaluation: "Evaluation") -> dict[str, "Scores"]:
-    lopsided = {f"{team} vs random": each for team, each in evaluation.against_random.items()}
     own = "trained" if evaluation.seeds else evaluation.team
-    return {own: evaluation, **evaluation.baselines, **lopsided}
+    return {own: evaluation, **evaluation.baselines}
 
 
 def interval_note(evaluation: "Evaluation") -> str:
@@ -84,11 +87,43 @@ def score_rows(evaluation: "Evaluation") -> list[list[str]]:
     ]
 
 
-def seed_rows(evaluation: "Evaluation") -> list[list[str]]:
-    return [
+def further_tables(evaluation: "Evaluation") -> list[tuple[list[str], list[list[str]]]]:
+    """Titles and rows, for each of these that applies: measures, pairs, mixed games, seeds."""
+    every = contenders(evaluation)
+    measures = [
+        [name, *(estimate_text(each.measures[name]) for each in every.values())]
+        for name in evaluation.measures
+    ]
+    pairs = [
+        [
+            f"{name}, with {baseline}",
+            f"{pair.episodes:,}",
+            *map(number, (pair.ours, pair.theirs)),
+            estimate_text(pair.difference),
+        ]
+        for baseline, by_measure in evaluation.paired.items()
+        for name, pair in by_measure.items()
+    ]
+    mixed = [
+        [
+            f"{team} vs {baseline}",
+            estimate_text(scores.teams[team]),
+            *(f"{share:.1%}" for share in scores.outcomes.values()),
+        ]
+        for baseline, by_team in evaluation.against.items()
+        for team, scores in by_team.items()
+    ]
+    seeds = [
         [str(seed), f"{each.trained_steps:,}", *map(estimate_text, each.teams.values())]
         for seed, each in evaluation.seeds.items()
     ]
+    tables = [
+        (["measure", *every], measures),
+        (["where both have it", "episodes", "ours", "theirs", "difference"], pairs),
+        (["against a baseline", "return", *evaluation.outcomes], mixed),
+        (["seed", "steps trained", *evaluation.teams], seeds if len(seeds) > 1 else []),
+    ]
+    return [(titles, rows) for titles, rows in tables if rows]
 
 
 def range_text(measured: Any) -> str:

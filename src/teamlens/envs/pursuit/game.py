@@ -1,20 +1,22 @@
 """What both pursuit worlds share: the cast, the outcomes, the rewards and what is reported."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from teamlens.core.batch import Batch
 from teamlens.core.fields import Head
 from teamlens.core.kernels import inlined
 from teamlens.core.measures import STEPS, Heatmap, Measure
 from teamlens.core.settings import Settings
-from teamlens.core.spec import Agent
+from teamlens.core.spec import Agent, Spec
 
 OUTCOMES = ("timeout", "capture", "escape")
 GOES_ON, CAPTURE, ESCAPE = range(len(OUTCOMES))
 EVENTS = ("capture", "collision", "crowding", "flanking", "engaged")
 CAPTOR, COLLISION, CROWDING, FLANKING, ENGAGED = range(len(EVENTS))
+REACH = 3
+"""An Assassin this close is engaged, and closes the Samurai's ways that lead towards it."""
 
 MEASURES = (
     Measure(name="capture rate", meaning="The share of episodes won.", count="capture"),
@@ -40,6 +42,7 @@ HEATMAPS = (
 
 
 class GameSettings(Settings):
+    assassins: int = Field(3, ge=1, le=10_000, description="How many hunt the Samurai.")
     samurai: Literal["field", "learner"] = Field(
         "field",
         description="The Samurai follows its potential `field` as part of the world, or is an "
@@ -65,6 +68,12 @@ class GameSettings(Settings):
         0.01, ge=0, le=1e6, description="For a move that a wall or a teammate stops."
     )
 
+    @model_validator(mode="after")
+    def _stamina_has_a_range(self) -> Self:
+        if self.least_stamina > self.stamina:
+            raise ValueError("env.least_stamina cannot be more than env.stamina.")
+        return self
+
 
 class Pay(NamedTuple):
     capture: float
@@ -78,12 +87,16 @@ def pay_from(settings: GameSettings) -> Pay:
     return Pay(*(float(getattr(settings, term)) for term in terms))
 
 
+def shared_spec(**own: Any) -> Spec:
+    return Spec(outcomes=OUTCOMES, events=EVENTS, measures=MEASURES, heatmaps=HEATMAPS, **own)
+
+
 def cast(
-    assassins: int, head: tuple[Head, ...], samurai: tuple[Head, ...] | None, size: int
+    settings: GameSettings, walks: tuple[Head, ...], runs: tuple[Head, ...], size: int
 ) -> tuple[Agent, ...]:
-    """The Assassins, then the Samurai if it has `samurai` heads to act with."""
-    seats = [(f"assassin_{rank}", "assassins", "assassin", head) for rank in range(assassins)]
-    seats += [("samurai", "samurai", "samurai", samurai)] if samurai else []
+    """The Assassins with their heads, then the Samurai with its own, if it is an agent."""
+    seats = [(f"assassin_{n}", "assassins", "assassin", walks) for n in range(settings.assassins)]
+    seats += [("samurai", "samurai", "samurai", runs)] * (settings.samurai == "learner")
     return tuple(
         Agent(
             name=name,

@@ -7,7 +7,7 @@ import numpy as np
 
 from teamlens.core.arrays import Array, Mask, Tree, copy_tree, fill_tree
 from teamlens.core.batch import Batch, Decision
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import inlined, kernel, unsigned
 from teamlens.core.learner import Learner, usual_lanes
 from teamlens.core.machine import check_memory
 from teamlens.core.policy import Policy
@@ -19,9 +19,9 @@ from teamlens.learners.tabular.states import view_of
 from teamlens.learners.tabular.tables import (
     VALUE,
     VISITS,
+    Outlook,
     Rates,
     TablePolicy,
-    best_value,
     difficulty,
     index_for,
     table_bytes,
@@ -32,11 +32,11 @@ _SEATS = 3072
 
 
 class Open(NamedTuple):
-    """By lane and member: the decision that still waits for its update."""
+    """By member and lane: the decision that still waits for its update."""
 
     row: Array
     columns: Array
-    """By head too."""
+    """With the head in between."""
     reward: Array
     lr: Array
 
@@ -59,18 +59,22 @@ class QLearner(Learner):
     def __init__(
         self, spec: Spec, agents: Sequence[int], settings: TabularSettings, lanes: int, seed: int
     ) -> None:
-        self._settings, self._agents = settings, np.array(agents)
+        self._settings, self._agents = settings, np.array(agents, np.uint32)
         self._policy = policy = TablePolicy(spec, agents, settings)
-        seats = (lanes, len(agents))
+        seats = (len(agents), lanes)
         waiting = Open(
             np.full(seats, _NO_ROW, np.int32),
-            np.zeros((*seats, len(policy.edges) - 1), np.int32),
+            np.zeros((len(agents), len(policy.edges) - 1, lanes), np.uint32),
             *np.zeros((2, *seats), np.float32),
         )
         self._work = Work(
             policy.table, policy.visited, policy.index.members, policy.edges, waiting, np.zeros(2)
         )
-        self._possible, self._remaining = spec.possible, np.ones(())
+        self._possible, self._lanes = (
+            np.tile(spec.possible, (lanes, 1, 1)),
+            np.arange(lanes, dtype=np.uint32),
+        )
+        self._remaining, self._is_resumed = np.ones(()), False
         self._set_rates()
 
     @classmethod
@@ -94,15 +98,18 @@ class QLearner(Learner):
         return policy
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        rows = self._policy.rows(batch.observations, seats)
-        _update_continuing(self._work, rows, batch, seats, self._rates)
-        self._policy.choose(batch, seats, rows, self._rates, decision)
-        _open_decisions(self._work, rows, batch, seats, decision.actions, self._rates)
+        if self._is_resumed:  # some environments cannot carry on the episodes under way
+            self._work.open.row[:, batch.tick == 0], self._is_resumed = _NO_ROW, False
+        outlook = self._policy.look(batch.observations, batch.legal)
+        self._policy.choose(outlook, batch, seats, self._rates, decision)
+        _update(self._work, outlook.best, seats, self._lanes, self._rates.gamma)
+        _open_decisions(self._work, outlook, seats, decision.actions, self._rates)
 
     def learn(self, batch: Batch, decision: Decision, remaining: float) -> None:
-        final_rows = self._policy.rows(batch.final_observations, batch.truncated)
-        _collect(self._work, batch, self._agents, self._settings.team_spirit)
-        _update_ended(self._work, final_rows, batch, self._possible, self._rates)
+        if _collect(self._work, batch, self._agents, self._settings.team_spirit):
+            lanes = self._lanes[np.flatnonzero(batch.truncated) // batch.truncated.shape[1]]
+            final = self._policy.look(batch.final_observations[lanes], self._possible[lanes])
+            _update(self._work, final.best, batch.truncated, lanes, self._rates.gamma)
         if remaining != self._remaining:
             self._remaining[...] = remaining
             self._set_rates()
@@ -125,6 +132,7 @@ class QLearner(Learner):
         self._policy.load(VALUE, weights)
         self._policy.load(VISITS, snapshot["visits"])
         fill_tree(self._loose_ends(), snapshot)
+        self._is_resumed = True
         self._set_rates()
 
     def _set_rates(self) -> None:
@@ -137,74 +145,61 @@ class QLearner(Learner):
 
 
 @inlined
-def _update(work: Work, lane: int, place: int, future: float) -> None:
+def _move_value(work: Work, place: int, lane: int, future: float) -> None:
     """Q(s, a) moves towards the reward plus `future`, which is gamma × max Q(s', ·)."""
-    row, waiting = work.open.row[lane, place], work.open
-    entries, target = work.table[row], waiting.reward[lane, place] + future
-    for head in range(waiting.columns.shape[2]):
-        column = waiting.columns[lane, place, head]
-        entries[VISITS, column] += 1
-        error = target - entries[VALUE, column]
-        entries[VALUE, column] += error * max(waiting.lr[lane, place], 1 / entries[VISITS, column])
+    waiting, row = work.open, unsigned(work.open.row[place, lane])
+    target = waiting.reward[place, lane] + future
+    for head in range(waiting.columns.shape[1]):
+        column = waiting.columns[place, head, lane]
+        visits = work.table[row, VISITS, column] = work.table[row, VISITS, column] + 1
+        error = target - work.table[row, VALUE, column]
+        work.table[row, VALUE, column] += error * max(waiting.lr[place, lane], 1 / visits)
         work.errors[0], work.errors[1] = work.errors[0] + 1, work.errors[1] + abs(error)
-    work.visited[row], waiting.row[lane, place] = True, _NO_ROW
-
-
-@inlined
-def _state_value(work: Work, row: int, legal: Mask) -> float:
-    total, heads = 0.0, len(work.edges) - 1
-    for head in range(heads):
-        total += best_value(work.table[row, VALUE], legal, work.edges[head], work.edges[head + 1])
-    return total / heads
+    work.visited[row], waiting.row[place, lane] = True, _NO_ROW
 
 
 @kernel
-def _update_continuing(work: Work, rows: Array, batch: Batch, seats: Mask, rates: Rates) -> None:
-    for lane in range(len(seats)):
-        for place in range(len(work.members)):
-            agent = work.members[place].agent
-            # At tick 0, only an episode that a resumed run could not carry on leaves one open.
-            if seats[lane, agent] and work.open.row[lane, place] != _NO_ROW and batch.tick[lane]:
-                value = _state_value(work, rows[lane, place], batch.legal[lane, agent])
-                _update(work, lane, place, rates.gamma * value)
-
-
-@kernel
-def _update_ended(
-    work: Work, final_rows: Array, batch: Batch, possible: Mask, rates: Rates
-) -> None:
-    for lane in range(len(final_rows)):
-        for place in range(len(work.members)):
-            agent = work.members[place].agent
-            if batch.terminated[lane, agent] and work.open.row[lane, place] != _NO_ROW:
-                _update(work, lane, place, 0.0)
-            elif batch.truncated[lane, agent] and work.open.row[lane, place] != _NO_ROW:
-                value = _state_value(work, final_rows[lane, place], possible[agent])
-                _update(work, lane, place, rates.gamma * value)
+def _update(work: Work, best: Array, seats: Mask, lanes: Array, gamma: float) -> None:
+    """Complete the open decisions of `seats`. `best` has an entry for each of `lanes`."""
+    heads = best.shape[1]
+    for place, member in enumerate(work.members):
+        for entry, lane in enumerate(lanes):
+            if seats[lane, member.agent] and work.open.row[place, lane] != _NO_ROW:
+                worth = best[place, 0, entry]
+                for head in range(1, heads):
+                    worth += best[place, head, entry]
+                _move_value(work, place, lane, gamma / heads * worth)
 
 
 @kernel
 def _open_decisions(
-    work: Work, rows: Array, batch: Batch, seats: Mask, actions: Array, rates: Rates
+    work: Work, outlook: Outlook, seats: Mask, actions: Array, rates: Rates
 ) -> None:
     waiting = work.open
-    for lane in range(len(seats)):
-        for place in range(len(work.members)):
-            agent = work.members[place].agent
+    for place, member in enumerate(work.members):
+        agent = member.agent
+        for lane in range(len(seats)):
             if seats[lane, agent]:
-                waiting.row[lane, place], waiting.reward[lane, place] = rows[lane, place], 0
-                slowing = difficulty(work.members, place, batch, lane, rates)
-                waiting.lr[lane, place] = rates.lr / slowing
-                for head in range(actions.shape[2]):
-                    waiting.columns[lane, place, head] = (
+                waiting.row[place, lane], waiting.reward[place, lane] = outlook.rows[place, lane], 0
+                waiting.lr[place, lane] = rates.lr / difficulty(outlook, place, lane, rates)
+        for head in range(actions.shape[2]):
+            for lane in range(len(seats)):
+                if seats[lane, agent]:
+                    waiting.columns[place, head, lane] = (
                         work.edges[head] + actions[lane, agent, head]
                     )
 
 
 @kernel
-def _collect(work: Work, batch: Batch, agents: Array, team_spirit: float) -> None:
+def _collect(work: Work, batch: Batch, agents: Array, team_spirit: float) -> bool:
+    """Credit a step's rewards, and update where the game ended. True if a time limit struck."""
+    any_truncated = False
     for lane in range(len(batch.rewards)):
         team_mean = mean_reward(batch, lane, agents)
-        for place in range(len(agents)):
-            own = batch.rewards[lane, agents[place]]
-            work.open.reward[lane, place] += credited(own, team_mean, team_spirit)
+        for place, agent in enumerate(agents):
+            own = batch.rewards[lane, agent]
+            work.open.reward[place, lane] += credited(own, team_mean, team_spirit)
+            any_truncated |= batch.truncated[lane, agent]
+            if batch.terminated[lane, agent] and work.open.row[place, lane] != _NO_ROW:
+                _move_value(work, place, lane, 0.0)
+    return any_truncated

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamlens.core.arrays import Array, Mask
+from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.fields import Field
 from teamlens.core.kernels import kernel
@@ -15,6 +15,7 @@ from teamlens.core.views import Factor, View
 
 MOST_ROWS = 2**31 - 1
 NO_COLUMN = -1
+_ZERO = np.float32(0)
 _FACTOR = np.dtype(
     [
         ("column", np.uint32),
@@ -108,22 +109,19 @@ def _factors(field: Field) -> list[Factor]:
 
 
 @kernel
-def find_rows(index: Index, observations: Array, seats: Mask, rows: Array) -> None:
-    """Fill `rows`, by lane and member, for `seats`."""
-    for lane in range(len(seats)):
-        for place in range(len(index.members)):
-            member = index.members[place]
-            if not seats[lane, member.agent]:
-                continue
-            seen, row = observations[lane, member.agent], np.int64(member.first_row)
-            for number in range(member.first_factor, member.stop_factor):
-                factor = index.factors[number]
-                if factor.hots:
-                    value = 0
-                    while value < factor.last and seen[factor.column + value] == 0:
-                        value += 1
-                else:
-                    scaled = (seen[factor.column] - factor.low) * factor.per_unit
-                    value = int(min(scaled, factor.last)) if scaled > 0 else 0
-                row += value * factor.stride
-            rows[lane, place] = row
+def find_rows(index: Index, observations: Array, rows: Array) -> None:
+    """Fill `rows`, by member and lane. Lanes are the inner loop, since short loops cost most."""
+    for member, own in zip(index.members, rows):  # noqa: B905 (Numba's zip has no `strict`)
+        own[:] = member.first_row
+        for factor in index.factors[member.first_factor : member.stop_factor]:
+            agent, column, stride, last = member.agent, factor.column, factor.stride, factor.last
+            low, per_unit = factor.low, factor.per_unit
+            for lane in range(0 if factor.hots else len(own)):
+                scaled = (observations[lane, agent, column] - low) * per_unit
+                scaled = scaled if scaled < last else last
+                own[lane] += stride * np.int32(scaled if scaled > _ZERO else _ZERO)
+            for lane in range(len(own) if factor.hots else 0):
+                value = 0
+                while value < last and observations[lane, agent, column + value] == 0:
+                    value += 1
+                own[lane] += stride * value

@@ -7,13 +7,25 @@ import numpy as np
 
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import inlined, kernel, prefetch, unsigned
 from teamlens.core.policy import Policy, draw_action, draw_amounts
 from teamlens.core.spec import Spec
 from teamlens.learners.tabular.settings import TabularSettings
 from teamlens.learners.tabular.states import NO_COLUMN, Index, build_index, find_rows, view_of
 
 VALUE, VISITS = range(2)
+_ILLEGAL = np.float32(-np.inf)
+
+
+class Outlook(NamedTuple):
+    """What the tables say of each seat's state. By member first, and by lane last."""
+
+    rows: Array
+    values: Array
+    """By column. Minus infinity where an action is illegal."""
+    best: Array
+    """By head."""
+    complexity: Array
 
 
 class Rates(NamedTuple):
@@ -46,17 +58,25 @@ class TablePolicy(Policy):
         self._has_amounts = self._is_amount.any()
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        self.choose(batch, seats, self.rows(batch.observations, seats), Rates(), decision)
+        self.choose(self.look(batch.observations, batch.legal), batch, seats, Rates(), decision)
 
-    def rows(self, observations: Array, seats: Mask) -> Array:
-        rows = np.empty((len(seats), len(self.index.members)), np.int32)
-        find_rows(self.index, observations, seats, rows)
-        return rows
+    def look(self, observations: Array, legal: Mask) -> Outlook:
+        seats, heads = (len(self.index.members), len(observations)), len(self.edges) - 1
+        outlook = Outlook(
+            np.empty(seats, np.uint32),
+            np.empty((seats[0], self.edges[-1], seats[1]), np.float32),
+            np.empty((seats[0], heads, seats[1]), np.float32),
+            np.empty(seats, np.float32),
+        )
+        find_rows(self.index, observations, outlook.rows)
+        _look_up(self.table, self.index.members, self.edges, observations, legal, outlook)
+        return outlook
 
     def choose(
-        self, batch: Batch, seats: Mask, rows: Array, rates: Rates, decision: Decision
+        self, outlook: Outlook, batch: Batch, seats: Mask, rates: Rates, decision: Decision
     ) -> None:
-        _choose(self.table, self.index.members, rows, batch, seats, self.edges, rates, decision)
+        shares = np.empty((2, len(seats)), np.float32)
+        _choose(self.index.members, self.edges, outlook, batch, seats, rates, shares, decision)
         if self._has_amounts:
             draw_amounts(batch, seats[..., None] & self._is_amount, self._spans, decision)
 
@@ -70,49 +90,63 @@ class TablePolicy(Policy):
 
 
 @inlined
-def difficulty(members: Array, place: int, batch: Batch, lane: int, rates: Rates) -> float:
+def difficulty(outlook: Outlook, place: int, lane: int, rates: Rates) -> float:
     """What epsilon is multiplied by, and the learning rate divided by."""
-    member = members[place]
-    if member.complexity == NO_COLUMN:
-        return 1.0
-    complexity: float = batch.observations[lane, member.agent, member.complexity]
-    return 1 + rates.adapt * min(max(complexity, 0), 1)
+    return 1 + rates.adapt * outlook.complexity[place, lane]  # type: ignore[no-any-return]
 
 
-@inlined
-def best_value(values: Array, legal: Mask, start: int, stop: int) -> float:
-    best = np.float32(-np.inf)
-    for column in range(start, stop):
-        best = max(best, values[np.uint64(column)] if legal[np.uint64(column)] else best)
-    return best  # type: ignore[return-value]
+@kernel
+def _look_up(
+    table: Array, members: Array, edges: Array, observations: Array, legal: Mask, outlook: Outlook
+) -> None:
+    outlook.best[:], outlook.complexity[:] = _ILLEGAL, 0
+    for place, member in enumerate(members):
+        rows, agent, hardness = outlook.rows[place], member.agent, unsigned(member.complexity)
+        for lane in range(0 if member.complexity == NO_COLUMN else len(rows)):
+            prefetch(table, rows[lane])
+            outlook.complexity[place, lane] = min(max(observations[lane, agent, hardness], 0), 1)
+        for head in range(len(edges) - 1):
+            best = outlook.best[place, head]
+            for column in range(unsigned(edges[head]), unsigned(edges[head + 1])):
+                values = outlook.values[place, column]
+                for lane in range(len(rows)):
+                    value = table[rows[lane], VALUE, column]
+                    values[lane] = value if legal[lane, agent, column] else _ILLEGAL
+                for lane in range(len(rows)):
+                    best[lane] = values[lane] if values[lane] > best[lane] else best[lane]
 
 
 @kernel
 def _choose(
-    table: Array,
     members: Array,
-    rows: Array,
+    edges: Array,
+    outlook: Outlook,
     batch: Batch,
     seats: Mask,
-    edges: Array,
     rates: Rates,
+    shares: Array,
     decision: Decision,
 ) -> None:
-    for lane in range(len(seats)):
-        for place in range(len(members)):
-            agent = members[place].agent
-            if not seats[lane, agent]:
-                continue
-            epsilon = min(1.0, rates.epsilon * difficulty(members, place, batch, lane, rates))
-            values, legal = table[rows[lane, place], VALUE], batch.legal[lane, agent]
-            chances = decision.probabilities[lane, agent]
-            for head in range(len(edges) - 1):
-                columns = range(np.uint64(edges[head]), np.uint64(edges[head + 1]))
-                best, ties, options = best_value(values, legal, edges[head], edges[head + 1]), 0, 0
-                for column in columns:
-                    options += legal[column]
-                    ties += legal[column] & (values[column] == best)
-                greedy, evenly = (1 - epsilon) / ties, epsilon / options
-                for column in columns:
-                    chances[column] = legal[column] * (evenly + greedy * (values[column] == best))
-            draw_action(batch, lane, agent, edges, decision)
+    lanes, greedy, evenly = range(len(seats)), shares[0], shares[1]
+    for place, member in enumerate(members):
+        agent = member.agent
+        for head in range(len(edges) - 1):
+            columns = range(unsigned(edges[head]), unsigned(edges[head + 1]))
+            values, best = outlook.values[place], outlook.best[place, head]
+            shares[:] = 0
+            for column in columns:
+                for lane in lanes:
+                    greedy[lane] += np.float32(values[column, lane] == best[lane])
+                    evenly[lane] += np.float32(values[column, lane] > _ILLEGAL)
+            for lane in lanes:
+                epsilon = min(1.0, rates.epsilon * difficulty(outlook, place, lane, rates))
+                greedy[lane], evenly[lane] = (1 - epsilon) / greedy[lane], epsilon / evenly[lane]
+            for column in columns:
+                for lane in lanes:
+                    chance = greedy[lane] * np.float32(values[column, lane] == best[lane])
+                    chance += evenly[lane] * np.float32(values[column, lane] > _ILLEGAL)
+                    if seats[lane, agent]:
+                        decision.probabilities[lane, agent, column] = chance
+        for lane in lanes:
+            if seats[lane, agent]:
+                draw_action(batch, lane, agent, edges, decision)

@@ -3,17 +3,20 @@
 A map is one flat array of cells, row after row from the top, inside a border of wall.
 """
 
+from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
 
 from teamlens.core.arrays import Array
-from teamlens.core.kernels import inlined
+from teamlens.core.kernels import called, inlined, unsigned
 
 MOVES = ("stay", "up", "right", "down", "left")
 STAY, UP, RIGHT, DOWN, LEFT = range(len(MOVES))
+ACROSS, DOWNWARD = np.array([0, 0, 1, 0, -1]), np.array([0, -1, 0, 1, 0])
 EVERY_WAY = 0b1111
 """A set of moves has one bit for each, apart from staying."""
+_BITS_IN_EACH_SET = sum(ways.bit_count() << 4 * ways for ways in range(EVERY_WAY + 1))
 
 CELL = np.dtype(
     [
@@ -58,7 +61,7 @@ def cell_count(shape: tuple[int, int]) -> int:
 
 def empty_atlas(shape: tuple[int, int], maps: int) -> Atlas:
     cells, stride = cell_count(shape), shape[1] + 2
-    rows = 1 + min(maps * cells, _ROUTE_BYTES // (2 * cells))
+    rows = 1 + 2 ** min(ceil(log2(maps * cells)), int(log2(_ROUTE_BYTES / (2 * cells))))
     routes = np.zeros((rows, cells), np.uint16)
     routes[UNKNOWN_ROUTES] = FAR << 8
     return Atlas(
@@ -84,7 +87,7 @@ def reverse(move: int) -> int:
 
 @inlined
 def count_ways(ways: int) -> int:
-    return (ways & 1) + (ways >> 1 & 1) + (ways >> 2 & 1) + (ways >> 3 & 1)
+    return _BITS_IN_EACH_SET >> 4 * ways & 0b111
 
 
 @inlined
@@ -112,25 +115,28 @@ def place(atlas: Atlas, cell: int) -> tuple[int, int]:
 
 
 @inlined
-def routes_from(atlas: Atlas, slot: int, source: int) -> int:
-    """The row of `atlas.routes`. It holds only until the next call."""
-    ground = atlas.maps[slot]
-    row = 1 + (slot * len(ground) + source) % (len(atlas.routes) - 1)
-    tag = atlas.charts[slot].key + np.uint64(source)
-    if atlas.sources[row] != tag:
-        atlas.sources[row], atlas.queue[0] = tag, source
-        flood(atlas, ground, 1, atlas.routes[row])
-    return row
+def row_for(atlas: Atlas, slot: int, source: int) -> int:
+    return unsigned(1 + (slot * atlas.maps.shape[1] + source & len(atlas.routes) - 2))
 
 
 @inlined
+def routes_from(atlas: Atlas, slot: int, source: int) -> int:
+    """The row of `atlas.routes`. It holds only until the next call."""
+    row, tag = row_for(atlas, slot, source), atlas.charts[slot].key + np.uint64(source)
+    if atlas.sources[row] != tag:
+        atlas.sources[row], atlas.queue[0] = tag, source
+        flood(atlas, atlas.maps[slot], 1, atlas.routes[row])
+    return row
+
+
+@called
 def flood(atlas: Atlas, ground: Array, sources: int, routes: Array) -> None:
     """Breadth-first search from the first `sources` cells of the queue. Fills `depths` too."""
     queue, depths, head, tail = atlas.queue, atlas.depths, 0, sources
     for cell in range(len(depths)):
         depths[cell] = UNREACHED
-    for index in range(sources):
-        depths[queue[index]] = routes[queue[index]] = 0
+    for source in queue[:sources]:
+        depths[source] = routes[source] = 0
     while head < tail:
         cell, head = queue[head], head + 1
         depth, ways = depths[cell] + 1, ground[cell].ways

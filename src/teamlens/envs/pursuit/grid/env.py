@@ -17,13 +17,13 @@ from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
 from teamlens.core.streams import Key, branch, root_key
 from teamlens.envs.compiled import CompiledEnv
-from teamlens.envs.pursuit.game import EVENTS, HEATMAPS, MEASURES, OUTCOMES, cast
+from teamlens.envs.pursuit.game import cast, shared_spec
 from teamlens.envs.pursuit.grid import observation
 from teamlens.envs.pursuit.grid.atlas import CELL, MOVES, cell_count, empty_atlas
 from teamlens.envs.pursuit.grid.features import FEATURES, measure_games
 from teamlens.envs.pursuit.grid.mapmaking import STYLES, Design, enter_drawing, provide_maps
-from teamlens.envs.pursuit.grid.rules import draw_lots, play_games, start_games
-from teamlens.envs.pursuit.grid.samurai import SAMURAI_ACTIONS
+from teamlens.envs.pursuit.grid.rules import play_games, start_games
+from teamlens.envs.pursuit.grid.samurai import SAMURAI_ACTIONS, repulsions
 from teamlens.envs.pursuit.grid.scripts import Greedy, ShortestPath
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
 from teamlens.envs.pursuit.grid.world import empty_scratch, empty_worlds, rules_from
@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 _SUPPLY = np.dtype([("key", np.uint64), ("maps", np.int64)])
 """Where maps come from. With 0 `maps`, every episode gets a fresh one."""
+_RUN = 32
+"""Training episodes in a row on one map, which keeps it in the processor's cache."""
 _TEST_CELLS = 2**18
 
 
@@ -43,6 +45,7 @@ class Pursuit(CompiledEnv):
     default_learner = "q"
     default_steps = 60_000_000
     checks_for_nan = False
+    brief_columns = observation.CODES
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {
         "greedy": Greedy,
         "shortest-path": ShortestPath,
@@ -56,11 +59,12 @@ class Pursuit(CompiledEnv):
         self.rules, self.worlds = rules_from(settings), empty_worlds(settings.assassins, lanes)
         slots = 1 if settings.has_one_map else max(settings.maps, lanes)
         self.atlas = empty_atlas(settings.shape, slots)
-        self.scratch, self._spare_routes = empty_scratch(self.atlas), self.atlas.routes[0].copy()
+        self.scratch = empty_scratch(self.atlas, repulsions(settings.repulsion, settings.sight))
+        self._spare_routes = self.atlas.routes[0].copy()
         self._design = Design(
             settings.size, STYLES.index(settings.style), settings.most_blocked, settings.exit_size
         )
-        self._supply, self._describes = np.zeros(1, _SUPPLY), True
+        self._supply = np.zeros(1, _SUPPLY)
         if settings.map:
             enter_drawing(self.atlas, settings.signs)
             self.worlds.statuses["map_key"] = self.atlas.charts["key"]
@@ -68,17 +72,12 @@ class Pursuit(CompiledEnv):
     @classmethod
     def declare(cls, settings: PursuitSettings) -> Spec:
         moves, sprints = ((Head(name="move", choices=each),) for each in (MOVES, SAMURAI_ACTIONS))
-        samurai = sprints if settings.samurai == "learner" else None
-        agents = cast(settings.assassins, moves, samurai, observation.observation_size(settings))
+        agents = cast(settings, moves, sprints, observation.observation_size(settings))
         views, steps = observation.discrete_views(settings), 1 + settings.samurai_has_turns
-        return Spec(
+        return shared_spec(
             agents=tuple(agent.model_copy(update={"views": views}) for agent in agents),
             time_limit=settings.rounds * steps,
-            outcomes=OUTCOMES,
-            events=EVENTS,
             features=FEATURES,
-            measures=MEASURES,
-            heatmaps=HEATMAPS,
             extent=settings.shape[::-1],
             is_grid=True,
             layout=observation.observation_layout(settings),
@@ -111,9 +110,6 @@ class Pursuit(CompiledEnv):
         super().restore(snapshot)
         self._provide_maps(np.ones(self.lanes, bool))
 
-    def limit_observations(self, columns: int) -> None:
-        self._describes = columns > observation.CODES
-
     def start(self, lanes: Mask) -> None:
         if not self.settings.map:
             _deal_maps(self.worlds.statuses, lanes, self.batch.episode, self._supply)
@@ -121,18 +117,17 @@ class Pursuit(CompiledEnv):
         start_games(self.worlds, self.atlas, self.rules, self.scratch, lanes, self.batch)
 
     def play(self, actions: Array) -> None:
-        draw_lots(self.worlds.lots, self.batch)
         play_games(self.worlds, self.atlas, self.rules, self.scratch, actions, self.batch)
 
     def observe(self, seats: Mask, observations: Array) -> None:
         state = self.worlds, self.atlas, self.rules, seats
         observation.write_codes(*state, observations)
-        if self._describes:
+        if observations.shape[-1] > self.brief_columns:
             clock = self.batch.tick / self.spec.time_limit
             observation.write_descriptions(*state, clock, observations)
 
     def features(self, features: Array, contexts: Array) -> None:
-        measure_games(self.worlds, self.atlas, self.batch.alive, features, contexts)
+        measure_games(self.worlds, self.atlas, features, contexts)
 
     def artist(self, lane: int) -> "Artist":
         from teamlens.envs.pursuit.grid.artist import grid_artist
@@ -165,6 +160,6 @@ def _deal_maps(statuses: Array, lanes: Mask, episodes: Array, supplies: Array) -
     supply = supplies[0]
     for lane in range(len(lanes)):
         if lanes[lane]:
-            number = episodes[lane] % supply.maps if supply.maps else episodes[lane]
+            number = episodes[lane] // _RUN % supply.maps if supply.maps else episodes[lane]
             statuses[lane].slot = number if supply.maps else lane
             statuses[lane].map_key = branch(Key(supply.key), number)

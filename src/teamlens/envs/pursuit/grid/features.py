@@ -1,6 +1,6 @@
 """What `explain` may read off a game. Lengths are in cells."""
 
-from teamlens.core.arrays import Array, Mask
+from teamlens.core.arrays import Array
 from teamlens.core.kernels import inlined, kernel
 from teamlens.envs.pursuit.grid.atlas import Atlas, count_ways, length, outward, place, routes_from
 from teamlens.envs.pursuit.grid.world import World, Worlds, offset, world_in
@@ -14,17 +14,15 @@ TO_EXIT, STAMINA, WAYS, CORRIDORS, DEAD_ENDS = range(8, len(FEATURES))
 
 
 @kernel
-def measure_games(
-    worlds: Worlds, atlas: Atlas, seats: Mask, features: Array, contexts: Array
-) -> None:
-    for lane in range(len(seats)):
-        if not seats[lane, 0]:
-            continue
+def measure_games(worlds: Worlds, atlas: Atlas, features: Array, contexts: Array) -> None:
+    for lane in range(len(features)):
         world = world_in(worlds, lane)
+        if world.status.samurai == 0:  # a lane that never had an episode
+            continue
         status, ground = world.status, atlas.maps[world.status.slot]
         row, clustering = routes_from(atlas, status.slot, status.samurai), _clustering(world, atlas)
         chart, samurai = atlas.charts[status.slot], ground[status.samurai]
-        for agent in range(seats.shape[1]):
+        for agent in range(features.shape[1]):
             is_assassin, measured = agent < len(world.assassins), features[lane, agent]
             assassin = world.assassins[agent if is_assassin else status.nearest].cell
             measured[X], measured[Y] = _centre(atlas, assassin if is_assassin else status.samurai)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import called, inlined, kernel
 from teamlens.core.streams import Key, uniform
 from teamlens.envs.pursuit.grid.atlas import (
+    ACROSS,
     ASSASSIN_START,
-    DOWN,
+    DOWNWARD,
     LEFT,
     RIGHT,
     SAMURAI_START,
@@ -70,7 +71,7 @@ def provide_maps(atlas: Atlas, statuses: Array, lanes: Mask, design: Design, rou
             _chart(atlas, slot, routes)
 
 
-@inlined
+@called
 def _generate(atlas: Atlas, ground: Array, design: Design, key: Key) -> None:
     size = design.size
     for cell in range(len(ground)):
@@ -99,7 +100,7 @@ def _pick(key: Key, draw: int, count: int) -> int:
     return int(uniform(key, draw) * count)
 
 
-@inlined
+@called
 def _draft_obstacles(atlas: Atlas, ground: Array, design: Design, key: Key) -> int:
     """Straight walls, then single cells. Like each draft, it returns the draws that it used."""
     size, blocked, draws = design.size, 0, 0
@@ -116,7 +117,7 @@ def _draft_obstacles(atlas: Atlas, ground: Array, design: Design, key: Key) -> i
     return draws
 
 
-@inlined
+@called
 def _draft_rooms(atlas: Atlas, ground: Array, design: Design, key: Key) -> int:
     """A lattice of walls, with a door in each stretch. Denser maps have smaller rooms."""
     size = design.size
@@ -134,7 +135,7 @@ def _draft_rooms(atlas: Atlas, ground: Array, design: Design, key: Key) -> int:
     return draws
 
 
-@inlined
+@called
 def _draft_maze(atlas: Atlas, ground: Array, size: int, key: Key) -> int:
     """A depth-first walk over every second cell, which carves its way."""
     for cell in range(len(ground)):
@@ -147,8 +148,8 @@ def _draft_maze(atlas: Atlas, ground: Array, size: int, key: Key) -> int:
         for move in range(UP, LEFT + 1):
             x, y = place(atlas, here)
             x, y = (
-                x + 2 * ((move == RIGHT) - (move == LEFT)),
-                y + 2 * ((move == DOWN) - (move == UP)),
+                x + 2 * ACROSS[move],
+                y + 2 * DOWNWARD[move],
             )
             if 0 <= x < size and 0 <= y < size and not ground[_cell(atlas, x, y)].open:
                 options, draws = options + 1, draws + 1
@@ -160,7 +161,7 @@ def _draft_maze(atlas: Atlas, ground: Array, size: int, key: Key) -> int:
     return draws + 1
 
 
-@inlined
+@called
 def _connect(atlas: Atlas, ground: Array, size: int) -> int:
     """Dig from every region towards the top right until it meets one that is joined to it.
     Returns the cells that are still blocked."""
@@ -180,7 +181,7 @@ def _connect(atlas: Atlas, ground: Array, size: int) -> int:
     return blocked
 
 
-@inlined
+@called
 def _join(atlas: Atlas, ground: Array, start: int) -> int:
     """Mark the cells that can be reached from `start` and were not yet marked, and count them."""
     joined, queue, head, tail = atlas.depths, atlas.queue, 0, 1
@@ -194,7 +195,7 @@ def _join(atlas: Atlas, ground: Array, start: int) -> int:
     return tail
 
 
-@inlined
+@called
 def _thin(atlas: Atlas, ground: Array, design: Design, blocked: int, key: Key, draws: int) -> None:
     """Open cells beside open ones, which keeps the map connected, down to the density."""
     while blocked > design.most_blocked:
@@ -212,7 +213,7 @@ def _ways(atlas: Atlas, ground: Array, cell: int) -> int:
     return ways
 
 
-@inlined
+@called
 def _chart(atlas: Atlas, slot: int, routes: Array) -> None:
     """From which cells are open and which are exits, to all else in CELL and CHART."""
     ground, exits, cells, corridors, dead_ends = atlas.maps[slot], 0, 0, 0, 0

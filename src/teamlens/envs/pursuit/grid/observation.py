@@ -7,26 +7,34 @@ map's size, so a team can play on maps that it was not trained for.
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import called, inlined, kernel, unsigned
 from teamlens.core.layout import Layout, Rows
 from teamlens.core.views import Factor, View
 from teamlens.envs.pursuit.grid.atlas import (
     DOWN,
     LEFT,
     RIGHT,
+    STAY,
     UP,
     Atlas,
     inward,
     length,
     outward,
     place,
-    way,
 )
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
 from teamlens.envs.pursuit.grid.world import NOBODY, Rules, World, Worlds, offset, world_in
 
 BEARING, WALLS, TO_OPPONENT, TO_EXIT, COMPLEXITY, CLUSTERING, CORNERING, CODES = range(8)
 _QUADRANTS, _MOST_CLUSTERING = 9, 2
+_ONE_WAY = np.array(
+    [
+        [next((move for move in order if ways >> move - 1 & 1), STAY) for ways in range(16)]
+        for order in ((UP, DOWN, RIGHT, LEFT), (RIGHT, LEFT, UP, DOWN))
+    ],
+    np.uint8,
+)
+"""One move out of each set: an upright one first, or a sideways one."""
 
 # Each body, the agent's own first, is described by one row.
 _THERE, _X, _Y, _RIGHT, _DOWN, _EXIT_GAP, _LEAD, _GAP, _CLOSENESS, _SIDES = range(10)
@@ -102,13 +110,13 @@ def write_codes(
             cell, opponent, ways = _facing(world, agent)
             right, down = offset(atlas, cell, opponent)
             in_sight = max(abs(right), abs(down)) <= rules.sight
-            near = (down + rules.sight) * (2 * rules.sight + 1) + right + rules.sight
-            quadrant = 3 * np.sign(down) + np.sign(right) + 4
-            seen[BEARING] = _QUADRANTS + near if in_sight else quadrant
+            near = _QUADRANTS + (down + rules.sight) * (2 * rules.sight + 1) + right + rules.sight
+            quadrant = 3 * ((down > 0) - (down < 0)) + (right > 0) - (right < 0) + 4
+            seen[BEARING] = quadrant + in_sight * (near - quadrant)
             seen[WALLS], seen[COMPLEXITY] = ground[cell].ways, chart.corridors + chart.dead_ends
-            is_known = in_sight or rules.tracking
-            seen[TO_OPPONENT] = _one_way(ways, abs(right) > abs(down)) * is_known
-            seen[TO_EXIT] = _one_way(ground[cell].exitward, False)
+            is_known, is_wide = in_sight | rules.tracking, unsigned(abs(right) > abs(down))
+            seen[TO_OPPONENT] = _ONE_WAY[is_wide, unsigned(ways)] * is_known
+            seen[TO_EXIT] = _ONE_WAY[0, ground[cell].exitward]
             seen[CORNERING] = world.status.cornering * is_known
             crowd = world.assassins[_assassin_for(world, agent)].crowd
             seen[CLUSTERING] = min(crowd, _MOST_CLUSTERING)
@@ -160,19 +168,12 @@ def _facing(world: World, agent: int) -> tuple[int, int, int]:
 
 
 @inlined
-def _one_way(ways: int, sideways_first: bool) -> int:
-    upright = UP if ways & way(UP) else DOWN if ways & way(DOWN) else 0
-    sideways = RIGHT if ways & way(RIGHT) else LEFT if ways & way(LEFT) else 0
-    return sideways if sideways and (sideways_first or not upright) else upright
-
-
-@inlined
 def _write_ways(ways: int, columns: Array) -> None:
     for index in range(4):
         columns[index] = ways >> index & 1
 
 
-@inlined
+@called
 def _describe(
     world: World, atlas: Atlas, rules: Rules, viewer: int, cell: int, route: int, row: Array
 ) -> bool:

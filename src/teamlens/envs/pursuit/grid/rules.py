@@ -4,7 +4,7 @@ import numpy as np
 
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.batch import NO_EPISODE, Batch
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import called, inlined, kernel, prefetch, unsigned
 from teamlens.core.streams import Key, branch, uniform, world_key
 from teamlens.envs.pursuit.game import (
     CAPTOR,
@@ -15,18 +15,22 @@ from teamlens.envs.pursuit.game import (
     ESCAPE,
     FLANKING,
     GOES_ON,
+    REACH,
     settle_round,
 )
 from teamlens.envs.pursuit.grid.atlas import (
+    ACROSS,
     ASSASSIN_START,
+    DOWNWARD,
     EVERY_WAY,
-    FAR,
     SAMURAI_START,
     STAY,
     Atlas,
     count_ways,
     length,
     outward,
+    row_for,
+    way,
 )
 from teamlens.envs.pursuit.grid.samurai import follow_field, may_sprint, moves_of
 from teamlens.envs.pursuit.grid.world import (
@@ -39,9 +43,6 @@ from teamlens.envs.pursuit.grid.world import (
     routes_to,
     world_in,
 )
-
-REACH = 3
-"""An Assassin this close is engaged, and closes the Samurai's ways that lead towards it."""
 
 
 @kernel
@@ -57,27 +58,33 @@ def start_games(
 
 
 @kernel
-def draw_lots(lots: Array, batch: Batch) -> None:
-    for lane in range(len(lots)):
-        key = branch(world_key(batch.key[lane]), 1 + batch.tick[lane])
-        for index in range(lots.shape[1]):
-            lots[lane, index] = branch(key, index) >> np.uint64(1)
-
-
-@kernel
 def play_games(
     worlds: Worlds, atlas: Atlas, rules: Rules, scratch: Scratch, actions: Array, batch: Batch
 ) -> None:
+    """In two passes, so that the routes to each Samurai's new cell load while others move."""
     for lane in range(len(actions)):
-        if batch.episode[lane] == NO_EPISODE:
-            continue
-        world, events = world_in(worlds, lane), batch.events[lane]
-        outcome = play_step(world, atlas, rules, scratch, actions[lane], events)
-        _survey(world, atlas, rules, scratch)
-        if not world.status.samurai_to_move:
-            _note_formation(world, events)
-        settle_round(batch, lane, len(world.assassins), outcome, rules.pay)
-        _give_turn(world, rules, batch, lane, not world.status.samurai_to_move)
+        if batch.episode[lane] != NO_EPISODE:
+            world, events = world_in(worlds, lane), batch.events[lane]
+            _draw_lots(world, branch(world_key(batch.key[lane]), 1 + batch.tick[lane]))
+            world.status.outcome = play_step(world, atlas, rules, scratch, actions[lane], events)
+            row = row_for(atlas, world.status.slot, world.status.samurai)
+            prefetch(atlas.sources, row)
+            for assassin in world.assassins:
+                prefetch(atlas.routes[row], assassin.cell)
+    for lane in range(len(actions)):
+        if batch.episode[lane] != NO_EPISODE:
+            world = world_in(worlds, lane)
+            _survey(world, atlas, rules, scratch)
+            if not world.status.samurai_to_move:
+                _note_formation(world, batch.events[lane])
+            settle_round(batch, lane, len(world.assassins), world.status.outcome, rules.pay)
+            _give_turn(world, rules, batch, lane, not world.status.samurai_to_move)
+
+
+@inlined
+def _draw_lots(world: World, key: Key) -> None:
+    for index in range(len(world.lots)):
+        world.lots[index] = branch(key, index) >> np.uint64(1)
 
 
 @inlined
@@ -85,19 +92,20 @@ def play_step(
     world: World, atlas: Atlas, rules: Rules, scratch: Scratch, actions: Array, events: Array
 ) -> int:
     """A round; or half of one, where a learning Samurai has turns of its own."""
-    if rules.in_turns and not world.status.samurai_to_move:
-        _move_assassins(world, atlas, scratch, actions, events)
-        if _is_caught(world, NOBODY, events):
-            return CAPTURE
-        if rules.samurai_acts:
-            return GOES_ON
-    if rules.samurai_acts:
+    first = second = STAY
+    if not (rules.in_turns or rules.samurai_acts):
+        first, second = moves_of(follow_field(world, atlas, rules, scratch, world.lots[-1] & 3))
+    if rules.samurai_acts and (world.status.samurai_to_move or not rules.in_turns):
         first, second = moves_of(actions[len(world.assassins), 0])
-        second = second if second and may_sprint(world, atlas, rules) else STAY
-    else:
-        first, second = moves_of(follow_field(world, atlas, rules, scratch, world.lots[-1] % 4))
-    if not rules.in_turns:
+        second *= may_sprint(world, atlas, rules)
+    if not world.status.samurai_to_move:
         _move_assassins(world, atlas, scratch, actions, events)
+        if rules.in_turns and _is_caught(world, NOBODY, events):
+            return CAPTURE
+        if rules.in_turns and rules.samurai_acts:
+            return GOES_ON
+        if rules.in_turns:
+            first, second = moves_of(follow_field(world, atlas, rules, scratch, world.lots[-1] & 3))
     outcome = _move_samurai(world, atlas, first, not rules.in_turns, events)
     if outcome == GOES_ON and second != STAY:
         world.status.stamina -= 1
@@ -106,10 +114,16 @@ def play_step(
 
 
 @inlined
+def _step(ground: Array, atlas: Atlas, cell: int, move: int) -> int:
+    """The cell after a move. A wall stops it."""
+    step = (way(move) & ground[cell].ways != 0) * (ACROSS[move] + DOWNWARD[move] * atlas.stride)
+    return unsigned(cell + step)
+
+
+@inlined
 def _move_samurai(world: World, atlas: Atlas, move: int, at_once: bool, events: Array) -> int:
     ground, here = atlas.maps[world.status.slot], world.status.samurai
-    if ground[here + atlas.steps[move]].open:
-        world.status.samurai += atlas.steps[move]
+    world.status.samurai = _step(ground, atlas, here, unsigned(move))
     if _is_caught(world, here if at_once else NOBODY, events):
         return CAPTURE
     return ESCAPE if ground[world.status.samurai].to_exit == 0 else GOES_ON
@@ -119,9 +133,8 @@ def _move_samurai(world: World, atlas: Atlas, move: int, at_once: bool, events: 
 def _is_caught(world: World, left: int, events: Array) -> bool:
     """By an Assassin on its cell, or one that it passed on the way from the cell that it `left`."""
     is_caught, samurai = False, world.status.samurai
-    for index in range(len(world.assassins)):
-        assassin = world.assassins[index]
-        if assassin.cell == samurai or (assassin.cell == left and assassin.previous == samurai):
+    for index, own in enumerate(world.assassins):
+        if (own.cell == samurai) | (own.cell == left) & (own.previous == samurai):
             events[index, CAPTOR], is_caught = 1, True
     return is_caught
 
@@ -130,70 +143,74 @@ def _is_caught(world: World, left: int, events: Array) -> bool:
 def _move_assassins(
     world: World, atlas: Atlas, scratch: Scratch, actions: Array, events: Array
 ) -> None:
-    """All at once. Of those who want one cell, the highest lot gets it. Two cannot swap, and
-    one who stays, or is stopped, keeps its cell."""
-    assassins, ground = world.assassins, atlas.maps[world.status.slot]
-    holders, claims = scratch.holders, scratch.claims
-    for index in range(len(assassins)):
-        own = assassins[index]
-        target = own.cell + atlas.steps[actions[index, 0]]
-        own.previous, own.target = own.cell, target if ground[target].open else own.cell
-        holders[own.cell], rival = index, claims[own.target]
-        if own.target != own.cell and (rival == NOBODY or world.lots[index] > world.lots[rival]):
+    ground, claims, is_contested = atlas.maps[world.status.slot], scratch.claims, False
+    for index, own in enumerate(world.assassins):
+        own.previous, scratch.holders[own.cell] = own.cell, index
+        own.cell = own.target = _step(ground, atlas, own.cell, unsigned(actions[index, 0]))
+    for index, own in enumerate(world.assassins):
+        holder = world.assassins[unsigned(max(scratch.holders[own.target], 0))]
+        swaps = (holder.previous == own.target) & (holder.target == own.previous)
+        is_contested |= (claims[own.target] != NOBODY) | swaps & (own.target != own.previous)
+        claims[own.target] = index
+    if is_contested:
+        _settle_contests(world.assassins, world.lots, scratch.holders, claims)
+    for index, own in enumerate(world.assassins):
+        scratch.holders[own.previous] = claims[own.target] = NOBODY
+        events[index, COLLISION] = (own.cell == own.previous) & (actions[index, 0] != STAY)
+
+
+@called
+def _settle_contests(assassins: Array, lots: Array, holders: Array, claims: Array) -> None:
+    """Of those who want one cell, the highest lot gets it. Two cannot swap, and one who stays, or
+    is stopped, keeps its cell."""
+    for own in assassins:
+        claims[own.target] = NOBODY
+    for index, own in enumerate(assassins):
+        rival = claims[own.target]
+        if own.target != own.previous and (rival == NOBODY or lots[index] > lots[rival]):
             claims[own.target] = index
-    for index in range(len(assassins)):
-        own = assassins[index]
+    for index, own in enumerate(assassins):
         holder = holders[own.target]
         swaps = holder != NOBODY and assassins[holder].target == own.previous
         own.cell = own.target if claims[own.target] == index and not swaps else own.previous
-    for index in range(len(assassins)):
-        own = assassins[index]
+    for own in assassins:
         follower = claims[own.cell] if own.cell == own.previous else NOBODY
         while follower != NOBODY and assassins[follower].cell != assassins[follower].previous:
             assassins[follower].cell = assassins[follower].previous
             follower = claims[assassins[follower].cell]
-    for index in range(len(assassins)):
-        own = assassins[index]
-        holders[own.previous] = claims[own.target] = NOBODY
-        events[index, COLLISION] = own.cell == own.previous and actions[index, 0] != STAY
 
 
 @inlined
 def _survey(world: World, atlas: Atlas, rules: Rules, scratch: Scratch) -> None:
     """Bring up to date what follows from the places: routes, crowds and cornering."""
-    assassins, status, holders = world.assassins, world.status, scratch.holders
-    row, least = routes_to(world, atlas, rules, status.samurai), FAR + 1
+    status, occupied = world.status, scratch.occupied
+    routes, least = atlas.routes[routes_to(world, atlas, rules, status.samurai)], 2**62
     closed = EVERY_WAY & ~atlas.maps[status.slot, status.samurai].ways
-    for index in range(len(assassins)):
-        own = assassins[index]
-        own.route, holders[own.cell] = atlas.routes[row, own.cell], index
+    for index, own in enumerate(world.assassins):
+        own.route, occupied[own.cell] = routes[own.cell], 1
         closed |= outward(own.route) * (length(own.route) <= REACH)
-        if length(own.route) < least:
-            status.nearest, least = index, length(own.route)
-    status.cornering = count_ways(closed)
-    for index in range(len(assassins)):
-        own, crowd = assassins[index], -1
-        for middle in (own.cell - atlas.stride, np.int64(own.cell), own.cell + atlas.stride):
-            for side in range(-1, 2):
-                crowd += holders[np.uint32(middle + side)] != NOBODY
+        least = min(least, length(own.route) << 32 | index)
+    status.nearest, status.cornering = unsigned(least), count_ways(closed)
+    for own in world.assassins:
+        crowd = -1
+        for down in range(-1, 2):
+            for right in range(-1, 2):
+                crowd += occupied[unsigned(own.cell + down * atlas.stride + right)]
         own.crowd = crowd
-    for index in range(len(assassins)):
-        holders[assassins[index].cell] = NOBODY
+    for own in world.assassins:
+        occupied[own.cell] = 0
 
 
 @inlined
 def _note_formation(world: World, events: Array) -> None:
     engaged, once, twice = 0, 0, 0
-    for index in range(len(world.assassins)):
-        own = world.assassins[index]
+    for own in world.assassins:
+        ways = outward(own.route) * (length(own.route) <= REACH)
+        engaged, twice, once = engaged + (ways != 0), twice | once & ways, once | ways
+    for index, own in enumerate(world.assassins):
+        ways = outward(own.route) * (length(own.route) <= REACH) * (engaged > 1)
         events[index, CROWDING] = own.crowd
-        if 0 < length(own.route) <= REACH:
-            engaged, twice = engaged + 1, twice | once & outward(own.route)
-            once |= outward(own.route)
-    for index in range(len(world.assassins) if engaged > 1 else 0):
-        route = world.assassins[index].route
-        if 0 < length(route) <= REACH:
-            events[index, ENGAGED], events[index, FLANKING] = 1, outward(route) & ~twice != 0
+        events[index, ENGAGED], events[index, FLANKING] = ways != 0, ways & ~twice != 0
 
 
 @inlined
@@ -204,7 +221,7 @@ def _give_turn(world: World, rules: Rules, batch: Batch, lane: int, to_samurai: 
             batch.acting[lane, agent] = (agent == len(world.assassins)) == to_samurai
 
 
-@inlined
+@called
 def _take_places(world: World, atlas: Atlas, rules: Rules, scratch: Scratch, key: Key) -> None:
     """Each draws cells until one is allowed, which makes all allowed ones equally likely."""
     status, ground, draws = world.status, atlas.maps[world.status.slot], 1

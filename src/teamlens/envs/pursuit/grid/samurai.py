@@ -4,10 +4,16 @@ The exit attracts by the length of the shortest path to it, which has no local m
 can stall the Samurai. Assassins in sight repel by the inverse square of their path's length.
 """
 
-from teamlens.core.kernels import inlined
+import numpy as np
+
+from teamlens.core.arrays import Array
+from teamlens.core.kernels import inlined, unsigned
 from teamlens.envs.pursuit.grid.atlas import (
+    DOWN,
+    FAR,
     LEFT,
     MOVES,
+    RIGHT,
     STAY,
     UP,
     Atlas,
@@ -20,65 +26,84 @@ from teamlens.envs.pursuit.grid.world import Rules, Scratch, World, routes_to
 
 SAMURAI_ACTIONS = (*MOVES, *(f"{first} {then}" for then in MOVES[UP:] for first in MOVES[UP:]))
 """A move, or a sprint of two."""
-_WALL_AVERSION = 0.2
+_STEP = 1_000_000
+"""The attraction of a step. Potentials are whole numbers, so that ties are exact."""
+_WALL_AVERSION = _STEP // 5
 """Per wall beside a cell. Three together weigh less than a step towards the exit."""
-_FREEDOM, _DEATH, _BLOCKED = -1e5, 1e7, 1e12
-_TIE = 1e-6
+_FREEDOM, _DEATH, _BLOCKED = -(2**42), 2**46, 2**56
+
+
+def repulsions(strength: float, sight: int) -> Array:
+    distances = np.arange(FAR + 1)[:, None]
+    after = distances + np.arange(-1, 2)
+    potentials = np.where(after > 0, strength * _STEP / np.maximum(after, 1) ** 2, _DEATH)
+    return np.where(distances <= sight, potentials, 0).round().astype(np.int64)
 
 
 @inlined
 def moves_of(action: int) -> tuple[int, int]:
-    return (STAY, STAY) if action == STAY else ((action - 1) % 4 + 1, (action - 1) // 4)
+    return (action != STAY) * ((action - 1 & 3) + 1), max(action - 1, 0) >> 2
 
 
 @inlined
 def may_sprint(world: World, atlas: Atlas, rules: Rules) -> bool:
-    if world.status.stamina == 0:
-        return False
-    row, is_close = routes_to(world, atlas, rules, world.status.samurai), False
-    for index in range(len(world.assassins)):
-        route = atlas.routes[row, world.assassins[index].cell]
-        is_close |= length(route) <= min(rules.panic, rules.sight)
-    return is_close
+    routes, nearest = atlas.routes[routes_to(world, atlas, rules, world.status.samurai)], FAR
+    for assassin in world.assassins:
+        nearest = min(nearest, length(routes[assassin.cell]))
+    return _panics(world, rules, nearest)
 
 
 @inlined
 def follow_field(world: World, atlas: Atlas, rules: Rules, scratch: Scratch, turn: int) -> int:
     """The action that ends at the lowest potential. Ties go by `turn`, from 0 to 3."""
     here, ground = world.status.samurai, atlas.maps[world.status.slot]
-    action, lowest = STAY, _BLOCKED
-    # The first pass weighs single moves. Each further one weighs the sprints that begin one way.
-    for attempt in range(5 if may_sprint(world, atlas, rules) else 1):
-        first = UP + (turn + attempt) % 4 if attempt else STAY
-        start = here + atlas.steps[first]
-        if not ground[start].open or (attempt and ground[start].to_exit == 0):
-            continue
-        if not _weigh_moves(world, atlas, rules, scratch, start):
-            continue
-        for option in range(4 if attempt else 5):
-            move = UP + (turn + option) % 4 if option < 4 else STAY
-            if scratch.potentials[move] < lowest - _TIE:
-                lowest = scratch.potentials[move]
-                action = first + 4 * move if attempt else move
+    lowest, action, nearest = _best_move(world, atlas, rules, scratch, here, turn)
+    if _panics(world, rules, nearest):
+        for attempt in range(1, 5):
+            first = UP + (turn + attempt) % 4
+            start = unsigned(here + atlas.steps[first])
+            if ground[start].open and ground[start].to_exit:
+                potential, then, nearest = _best_move(world, atlas, rules, scratch, start, turn)
+                if nearest and potential < lowest and then != STAY:
+                    lowest, action = potential, first + 4 * then
     return action
 
 
 @inlined
-def _weigh_moves(world: World, atlas: Atlas, rules: Rules, scratch: Scratch, cell: int) -> bool:
-    """Write the potential after each move from `cell`. False if an Assassin stands there."""
-    ground, potentials = atlas.maps[world.status.slot], scratch.potentials
-    for move in range(LEFT + 1):
-        there = ground[cell + atlas.steps[move]]
-        pull = there.to_exit if there.to_exit else _FREEDOM
-        walls = _WALL_AVERSION * (4 - count_ways(there.ways))
-        potentials[move] = pull + walls if there.open else _BLOCKED
-    row = routes_to(world, atlas, rules, cell)
-    for index in range(len(world.assassins)):
-        route = atlas.routes[row, world.assassins[index].cell]
-        if length(route) == 0:
-            return False
-        if length(route) <= rules.sight:
-            for move in range(LEFT + 1):
-                gap = length(route) + (move != STAY) - 2 * (outward(route) & way(move) != 0)
-                potentials[move] += rules.repulsion / (gap * gap) if gap else _DEATH
-    return True
+def _panics(world: World, rules: Rules, nearest: int) -> bool:
+    return (world.status.stamina > 0) & (nearest <= min(rules.panic, rules.sight))  # type: ignore[no-any-return]
+
+
+@inlined
+def _best_move(
+    world: World, atlas: Atlas, rules: Rules, scratch: Scratch, cell: int, turn: int
+) -> tuple[int, int, int]:
+    """From `cell`: the lowest potential after a move, that move, and the nearest Assassin's
+    distance before it."""
+    routes, nearest = atlas.routes[routes_to(world, atlas, rules, cell)], FAR
+    stay = up = right = down = left = 0
+    for assassin in world.assassins:
+        route = routes[assassin.cell]
+        repulsion, ways = scratch.repulsions[unsigned(length(route))], outward(route)
+        stay, nearest = stay + repulsion[1], min(nearest, length(route))
+        up += repulsion[unsigned(2 * (ways & way(UP) == 0))]
+        right += repulsion[unsigned(2 * (ways & way(RIGHT) == 0))]
+        down += repulsion[unsigned(2 * (ways & way(DOWN) == 0))]
+        left += repulsion[unsigned(2 * (ways & way(LEFT) == 0))]
+    # The low bits hold a move's place in the order of ties, in which staying comes last.
+    ground, steps = atlas.maps[world.status.slot], atlas.steps
+    lowest = min(
+        (up + _attraction(ground, cell + steps[UP])) << 3 | 0 - turn & 3,
+        (right + _attraction(ground, cell + steps[RIGHT])) << 3 | 1 - turn & 3,
+        (down + _attraction(ground, cell + steps[DOWN])) << 3 | 2 - turn & 3,
+        (left + _attraction(ground, cell + steps[LEFT])) << 3 | 3 - turn & 3,
+        (stay + _attraction(ground, cell)) << 3 | 4,
+    )
+    return lowest >> 3, (lowest & 4 == 0) * (UP + (lowest + turn & 3)), nearest
+
+
+@inlined
+def _attraction(ground: Array, cell: int) -> int:
+    there = ground[unsigned(cell)]
+    pull: int = _STEP * there.to_exit + _FREEDOM * (there.to_exit == 0)
+    return pull + _WALL_AVERSION * (4 - count_ways(there.ways)) + _BLOCKED * (there.ways == 0)

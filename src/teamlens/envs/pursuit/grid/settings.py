@@ -16,7 +16,6 @@ _STEPS_PER_SIDE = 4
 
 
 class PursuitSettings(GameSettings):
-    assassins: int = Field(3, ge=1, le=10_000, description="How many hunt the Samurai.")
     size: int = Field(16, ge=3, le=1024, description="The side of a generated map.")
     density: float = Field(
         0.3, ge=0, le=0.6, description="The most of a generated map that is blocked."
@@ -72,8 +71,6 @@ class PursuitSettings(GameSettings):
     def _all_fit(self) -> Self:
         if self.map and self.map_seed is not None:
             raise ValueError("Give env.map or env.map_seed, not both.")
-        if self.least_stamina > self.stamina:
-            raise ValueError("env.least_stamina cannot be more than env.stamina.")
         if self.assassins >= self.open_cells:
             raise ValueError(
                 f"{self.assassins:,} Assassins and a Samurai do not fit on a map with "

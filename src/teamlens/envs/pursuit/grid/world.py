@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teamlens.core.arrays import Array
-from teamlens.core.kernels import Record, inlined, pasted
+from teamlens.core.kernels import Record, called, inlined, pasted, unsigned
 from teamlens.envs.pursuit.game import Pay, pay_from
 from teamlens.envs.pursuit.grid.atlas import UNKNOWN_ROUTES, Atlas, place, routes_from
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
@@ -13,19 +13,20 @@ from teamlens.envs.pursuit.grid.settings import PursuitSettings
 STATUS = np.dtype(
     [
         ("map_key", np.uint64),
-        ("slot", np.int32),  # of its map in the atlas
-        ("samurai", np.int32),
+        ("slot", np.uint32),  # of its map in the atlas
+        ("samurai", np.uint32),
         ("stamina", np.int32),
-        ("nearest", np.int32),  # the Assassin with the shortest way to the Samurai
+        ("nearest", np.uint32),  # the Assassin with the shortest way to the Samurai
         ("cornering", np.int32),
-        ("samurai_to_move", np.int32),
+        ("samurai_to_move", np.int16),
+        ("outcome", np.int16),
     ]
 )
 ASSASSIN = np.dtype(
     [
-        ("cell", np.int32),
-        ("previous", np.int32),
-        ("target", np.int32),
+        ("cell", np.uint32),
+        ("previous", np.uint32),
+        ("target", np.uint32),
         ("route", np.int32),  # to the Samurai
         ("crowd", np.int32),
     ]
@@ -40,7 +41,6 @@ class Rules(NamedTuple):
     tracking: bool
     sight: int
     panic: int
-    repulsion: float
     least_stamina: int
     most_stamina: int
     start_gap: int
@@ -65,7 +65,9 @@ class Scratch(NamedTuple):
     holders: Array
     claims: Array
     """Both by cell: an Assassin, and NOBODY again once a function is done with them."""
-    potentials: Array
+    occupied: Array
+    repulsions: Array
+    """By an Assassin's distance: its potential after a move towards it, none, and one away."""
 
 
 def rules_from(settings: PursuitSettings) -> Rules:
@@ -76,7 +78,6 @@ def rules_from(settings: PursuitSettings) -> Rules:
         tracking=settings.tracking,
         sight=settings.sight,
         panic=settings.panic,
-        repulsion=float(settings.repulsion),
         least_stamina=settings.least_stamina,
         most_stamina=settings.stamina,
         start_gap=_START_GAP if has_room and not settings.marks_starts else 1,
@@ -92,9 +93,9 @@ def empty_worlds(assassins: int, lanes: int) -> Worlds:
     )
 
 
-def empty_scratch(atlas: Atlas) -> Scratch:
+def empty_scratch(atlas: Atlas, repulsions: Array) -> Scratch:
     holders, claims = np.full((2, atlas.maps.shape[1]), NOBODY, np.int32)
-    return Scratch(holders, claims, np.zeros(5))
+    return Scratch(holders, claims, np.zeros(len(holders), np.uint8), repulsions)
 
 
 @pasted
@@ -112,8 +113,15 @@ def offset(atlas: Atlas, origin: int, cell: int) -> tuple[int, int]:
 @inlined
 def routes_to(world: World, atlas: Atlas, rules: Rules, cell: int) -> int:
     """The Assassins' row of routes to `cell`. A search is spared where nobody could use it."""
-    is_needed = rules.tracking
-    for index in range(0 if is_needed else len(world.assassins)):
-        right, down = offset(atlas, cell, world.assassins[index].cell)
-        is_needed |= max(abs(right), abs(down)) <= rules.sight
-    return routes_from(atlas, world.status.slot, cell) if is_needed else UNKNOWN_ROUTES
+    if rules.tracking or _any_in_sight(world.assassins, atlas.stride, rules.sight, cell):
+        return routes_from(atlas, world.status.slot, cell)
+    return unsigned(UNKNOWN_ROUTES)
+
+
+@called
+def _any_in_sight(assassins: Array, stride: int, sight: int, cell: int) -> bool:
+    is_seen = False
+    for own in assassins:
+        down, right = own.cell // stride - cell // stride, own.cell % stride - cell % stride
+        is_seen |= max(abs(right), abs(down)) <= sight
+    return is_seen
