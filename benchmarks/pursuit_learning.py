@@ -10,7 +10,8 @@ from teamlens.runs.wording import estimate_text, number
 _EPISODES = 5000
 _LEARNERS = (
     ("`q`", "q", 10, 30, {}),
-    ("`q`, the paper's state", "q", 10, 30, {"algo.state": "paper"}),
+    ("`q`, state `paths`", "q", 10, 30, {"algo.state": "paths"}),
+    ("`q`, state `paper`", "q", 10, 30, {"algo.state": "paper"}),
     ("`ppo`", "ppo", 3, 120, {}),
     ("`dqn`", "dqn", 1, 120, {}),
 )

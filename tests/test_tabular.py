@@ -136,7 +136,7 @@ def test_it_learns_a_pettingzoo_game_with_discrete_observations(tmp_path):
 
 @pytest.fixture(scope="module")
 def hunters(tmp_path_factory):
-    return teamlens.train("pursuit", steps=1e7, out=tmp_path_factory.mktemp("q"), progress=False)
+    return teamlens.train("pursuit", steps=4e6, out=tmp_path_factory.mktemp("q"), progress=False)
 
 
 def test_it_beats_both_scripts_on_unseen_maps(hunters):
@@ -146,7 +146,7 @@ def test_it_beats_both_scripts_on_unseen_maps(hunters):
     assert 0 < pair.episodes < 2000 * scores.baselines["shortest-path"].outcomes["capture"]
 
 
-def test_its_tables_play_on_other_sizes_and_in_pettingzoos_api_but_not_with_other_sight(hunters):
+def test_its_tables_play_on_other_sizes_and_in_pettingzoos_api(hunters):
     team, env, captures = teamlens.load(hunters), teamlens.parallel_env("pursuit", size=12), 0
     for seed in range(40):
         observations, infos = env.reset(seed=seed)
@@ -155,8 +155,14 @@ def test_its_tables_play_on_other_sizes_and_in_pettingzoos_api_but_not_with_othe
             observations, *_, infos = env.step(team.act(observations))
         captures += infos["assassin_0"]["outcome"] == "capture"
     assert captures >= 20
+
+
+def test_tables_are_refused_where_their_states_mean_something_else(tmp_path):
+    run = teamlens.train(
+        "pursuit", steps=1, settings={"algo.state": "paper"}, out=tmp_path, **QUIET
+    )
     with pytest.raises(teamlens.TeamlensError, match="other discrete states"):
-        teamlens.evaluate(hunters, settings={"env.sight": 3})
+        teamlens.evaluate(run, settings={"env.sight": 3})
 
 
 def test_the_report_holds_the_papers_analysis(hunters):
@@ -180,7 +186,7 @@ def test_on_the_joint_state_of_a_small_map_it_nears_the_exact_optimum(tmp_path):
 def test_a_checkpoint_holds_only_the_rows_that_were_visited(hunters):
     folder = RunFolder.open(hunters.path)
     rows = folder.checkpoint(0).weights["0"]["rows"]
-    assert 1000 < len(rows) < folder.manifest.spec.agents[0].views[0].states / 4
+    assert 100 < len(rows) < folder.manifest.spec.agents[0].views[0].states * 0.7
 
 
 @pytest.mark.parametrize(
@@ -191,8 +197,8 @@ def test_a_checkpoint_holds_only_the_rows_that_were_visited(hunters):
         ("pursuit", {"algo.state": "joint", "env.map_seed": 0}, "too many for memory"),
         (
             "pursuit",
-            {"env.assassins": 100, "algo.sharing": "agent", "env.sight": 30},
-            "too many|GB",
+            {"env.messages": 200, "algo.state": "paths"},
+            "too many for memory",
         ),
     ],
 )

@@ -4,6 +4,7 @@ It shares no code with `pursuit`, so it is both the peer for speed and an oracle
 is handed its maps, and keeps every search that it has made, as `pursuit` does.
 """
 
+from bisect import bisect
 from collections import defaultdict, deque
 
 import mesa
@@ -51,15 +52,17 @@ class Assassin(CellAgent):
         return sum(gap(self.cell, other.cell, max) == 1 for other in self.model.assassins)
 
     def state(self):
-        model, terrain = self.model, self.model.terrain
-        (x, y), (far_x, far_y) = self.cell.coordinate, model.samurai.cell.coordinate
-        bearing = (far_x - x, far_y - y)
-        if max(map(abs, bearing)) > SIGHT:
-            bearing = ("far", *((each > 0) - (each < 0) for each in bearing))
-        to_samurai = terrain.first_step(self.cell, terrain.distances(model.samurai.cell))
-        to_exit = terrain.first_step(self.cell, terrain.to_exit)
-        near = terrain.walls[self.cell], min(self.crowd(), 2), model.cornering
-        return bearing, *near, to_samurai, to_exit
+        terrain, samurai = self.model.terrain, self.model.samurai.cell
+        distances, lead = (
+            terrain.distances(samurai),
+            terrain.to_exit[samurai] - terrain.to_exit[self.cell],
+        )
+        return (
+            terrain.first_step(self.cell, distances),
+            terrain.first_step(self.cell, terrain.to_exit),
+            bisect((1, 2, 3, 4, 5, 7, 10, 15), distances[self.cell]),
+            bisect((-2, 1, 3, 6, 12), lead),
+        )
 
     def choose(self):
         values = self.model.table[self.seen]
@@ -144,7 +147,8 @@ class PlainPursuit(mesa.Model):
         outcome = "capture" if self.is_caught() else "escape" if has_escaped else None
         self.survey()
         return outcome, [
-            (outcome == "capture") - 0.002 - 0.002 * assassin.crowd() - 0.01 * (assassin in stopped)
+            (assassin.cell is self.samurai.cell)
+            - 0.001 * (1 + assassin.crowd() + 5 * (assassin in stopped))
             for assassin in self.assassins
         ]
 

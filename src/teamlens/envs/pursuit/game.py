@@ -58,14 +58,14 @@ class GameSettings(Settings):
         1.0,
         ge=0,
         le=1e6,
-        description="Paid to every Assassin. A learning Samurai loses it, or wins it by escaping.",
+        description="Paid to the captor. A learning Samurai loses it, or wins it by escaping.",
     )
-    step_cost: float = Field(0.002, ge=0, le=1e6, description="What each step costs an Assassin.")
+    step_cost: float = Field(0.001, ge=0, le=1e6, description="What each step costs an Assassin.")
     crowding_penalty: float = Field(
-        0.002, ge=0, le=1e6, description="Per step, for each teammate next to an Assassin."
+        0.001, ge=0, le=1e6, description="Per step, for each teammate next to an Assassin."
     )
     collision_penalty: float = Field(
-        0.01, ge=0, le=1e6, description="For a move that a wall or a teammate stops."
+        0.005, ge=0, le=1e6, description="For a move that a wall or a teammate stops."
     )
 
     @model_validator(mode="after")
@@ -113,11 +113,15 @@ def cast(
 @inlined
 def settle_round(batch: Batch, lane: int, assassins: int, outcome: int, pay: Pay) -> None:
     """Turn the events so far and the outcome into rewards, and end the episode if it is over."""
+    captors = 0
+    for agent in range(assassins if outcome == CAPTURE else 0):
+        captors += batch.events[lane, agent, CAPTOR]
+    prize = pay.capture / max(captors, 1)
     for agent in range(assassins):
         events = batch.events[lane, agent]
         penalties = pay.crowding * events[CROWDING] + pay.collision * events[COLLISION]
         cost = pay.step * batch.acting[lane, agent] + penalties
-        batch.rewards[lane, agent] = pay.capture * (outcome == CAPTURE) - cost
+        batch.rewards[lane, agent] = prize * events[CAPTOR] - cost
     if outcome == GOES_ON:
         return
     batch.outcome[lane] = outcome

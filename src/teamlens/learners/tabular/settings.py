@@ -25,7 +25,7 @@ class TabularSettings(EpsilonSettings, SelfPlaySettings):
         0.1,
         gt=0,
         le=1,
-        description="The learning rate; it falls to 0 over the budget, but never below 1 / visits.",
+        description="The learning rate; it falls to 0 over the budget, but not below 1 / visits.",
     )
     gamma: float = Field(0.95, ge=0, le=1, description="Discount per decision.")
     adapt: float = Field(

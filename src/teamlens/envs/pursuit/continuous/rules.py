@@ -178,21 +178,23 @@ def _move(world: World, rules: Rules, body: int, push: Vector, top_speed: float)
     """True if an obstacle or the edge took away more than half of the move."""
     place, speed = world.places[body], norm(push[0], push[1])
     scale = SPEED * min(1.0, top_speed / speed) if speed > 0 else 0.0
-    x, y = place[0] + scale * push[0], place[1] + scale * push[1]
     world.previous[body, 0], world.previous[body, 1] = place[0], place[1]
-    place[0], place[1] = slide(world, rules, x, y)
-    return norm(place[0] - x, place[1] - y) > 0.5 * scale * speed + 1e-9
+    place[0], place[1] = _slide(world, rules, place, scale * push[0], scale * push[1])
+    return gap(place, world.previous[body]) < 0.5 * scale * speed
 
 
 @inlined
-def slide(world: World, rules: Rules, x: float, y: float) -> Vector:
-    """The nearest place at which a body has room."""
+def _slide(world: World, rules: Rules, start: Array, across: float, up: float) -> Vector:
+    """Where a move ends. An obstacle takes away the part of it that would lead inside."""
     for obstacle in world.obstacles:
-        distance, least = norm(x - obstacle[0], y - obstacle[1]), obstacle[2] + BODY
-        if obstacle[2] > 0 and 0 < distance < least:
-            x = obstacle[0] + (x - obstacle[0]) * least / distance
-            y = obstacle[1] + (y - obstacle[1]) * least / distance
-    return min(max(x, BODY), rules.size - BODY), min(max(y, BODY), rules.size - BODY)
+        x, y, least = start[0] - obstacle[0], start[1] - obstacle[1], obstacle[2] + BODY
+        if obstacle[2] > 0 and norm(x + across, y + up) < least:
+            distance = norm(x, y)
+            excess = least - distance - (x * across + y * up) / distance
+            across, up = across + excess * x / distance, up + excess * y / distance
+    x = min(max(start[0] + across, BODY), rules.size - BODY)
+    y = min(max(start[1] + up, BODY), rules.size - BODY)
+    return (x, y) if clearance(world, x, y) > BODY - 1e-9 else (start[0], start[1])
 
 
 @inlined
@@ -246,12 +248,12 @@ def follow_field(world: World, rules: Rules) -> Vector:
     """The run that ends at the lowest potential. It never stands still, and so slides round an
     obstacle that lies straight ahead."""
     here, best, lowest = world.places[-1], (0.0, 0.0), math.inf
-    for sprints in range(1 + may_sprint(world, rules)):
-        speed, (x, y) = SPRINT if sprints else 1.0, (1.0, 0.0)
+    for sprints in range(2 if may_sprint(world, rules) else 1):
+        speed, x, y = SPRINT if sprints else 1.0, 1.0, 0.0
         for _ in range(_HEADINGS):
-            end = slide(world, rules, here[0] + SPEED * speed * x, here[1] + SPEED * speed * y)
-            moves = norm(end[0] - here[0], end[1] - here[1]) > SPEED / 4
-            if moves and (potential := _potential(world, rules, end[0], end[1])) < lowest:
+            end = _slide(world, rules, here, SPEED * speed * x, SPEED * speed * y)
+            potential = _potential(world, rules, end[0], end[1])
+            if potential < lowest and norm(end[0] - here[0], end[1] - here[1]) > SPEED / 4:
                 best, lowest = (speed * x, speed * y), potential
             x, y = _COS * x - _SIN * y, _SIN * x + _COS * y
     return best

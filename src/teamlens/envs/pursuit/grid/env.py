@@ -43,7 +43,7 @@ class Pursuit(CompiledEnv):
 
     settings_type = PursuitSettings
     default_learner = "q"
-    default_steps = 60_000_000
+    default_steps = 15_000_000
     checks_for_nan = False
     brief_columns = observation.CODES
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {
@@ -52,6 +52,7 @@ class Pursuit(CompiledEnv):
     }
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "*": {"standardise": False, "gamma": 0.97},
+        "q": {"gamma": 0.95, "team_spirit": 0.5, "epsilon_start": 0.3, "exploration": 0.6},
     }
 
     def __init__(self, settings: PursuitSettings, lanes: int) -> None:

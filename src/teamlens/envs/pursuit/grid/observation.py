@@ -12,6 +12,7 @@ from teamlens.core.layout import Layout, Rows
 from teamlens.core.views import Factor, View
 from teamlens.envs.pursuit.grid.atlas import (
     DOWN,
+    FAR,
     LEFT,
     RIGHT,
     STAY,
@@ -25,8 +26,16 @@ from teamlens.envs.pursuit.grid.atlas import (
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
 from teamlens.envs.pursuit.grid.world import NOBODY, Rules, World, Worlds, offset, world_in
 
-BEARING, WALLS, TO_OPPONENT, TO_EXIT, COMPLEXITY, CLUSTERING, CORNERING, CODES = range(8)
+BEARING, WALLS, TO_OPPONENT, TO_EXIT, DISTANCE, LEAD, COMPLEXITY = range(7)
+CLUSTERING, CORNERING, CODES = range(7, 10)
 _QUADRANTS, _MOST_CLUSTERING = 9, 2
+_DISTANCES = np.digitize(np.arange(FAR + 1), [1, 2, 3, 4, 5, 7, 10, 15]).astype(np.uint8)
+_LONGEST_LEAD = 12
+_LEADS = np.digitize(np.arange(-_LONGEST_LEAD, _LONGEST_LEAD + 1), [-2, 1, 3, 6, 12]).astype(
+    np.uint8
+)
+"""Bins for the length of a route, and for how much nearer to the exit an agent is than its
+opponent."""
 _ONE_WAY = np.array(
     [
         [next((move for move in order if ways >> move - 1 & 1), STAY) for ways in range(16)]
@@ -77,7 +86,12 @@ def discrete_views(settings: PursuitSettings) -> tuple[View, ...]:
         Factor(name="way to the opponent", column=TO_OPPONENT, size=5),
         Factor(name="way to the exit", column=TO_EXIT, size=5),
     )
+    race = (
+        Factor(name="distance", column=DISTANCE, size=int(_DISTANCES.max()) + 1),
+        Factor(name="lead", column=LEAD, size=int(_LEADS.max()) + 1),
+    )
     views = [
+        View(name="race", factors=directions + race, complexity=COMPLEXITY),
         View(name="paths", factors=paper + directions, complexity=COMPLEXITY),
         View(name="paper", factors=paper, complexity=COMPLEXITY),
     ]
@@ -117,9 +131,14 @@ def write_codes(
             is_known, is_wide = in_sight | rules.tracking, unsigned(abs(right) > abs(down))
             seen[TO_OPPONENT] = _ONE_WAY[is_wide, unsigned(ways)] * is_known
             seen[TO_EXIT] = _ONE_WAY[0, ground[cell].exitward]
-            seen[CORNERING] = world.status.cornering * is_known
-            crowd = world.assassins[_assassin_for(world, agent)].crowd
-            seen[CLUSTERING] = min(crowd, _MOST_CLUSTERING)
+            assassin = world.assassins[_assassin_for(world, agent)]
+            lead = min(
+                max(ground[opponent].to_exit - ground[cell].to_exit, -_LONGEST_LEAD), _LONGEST_LEAD
+            )
+            seen[DISTANCE] = _DISTANCES[unsigned(length(assassin.route))] * is_known
+            seen[LEAD] = _LEADS[unsigned(lead + _LONGEST_LEAD)] * is_known
+            seen[CLUSTERING] = min(assassin.crowd, _MOST_CLUSTERING)
+            seen[CORNERING] = world.status.cornering * in_sight
 
 
 @kernel
@@ -155,7 +174,7 @@ def write_descriptions(
 
 @inlined
 def _assassin_for(world: World, agent: int) -> int:
-    return agent if agent < len(world.assassins) else np.int64(world.status.nearest)  # type: ignore[return-value]
+    return unsigned(agent if agent < len(world.assassins) else world.status.nearest)
 
 
 @inlined

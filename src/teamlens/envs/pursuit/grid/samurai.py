@@ -26,8 +26,9 @@ from teamlens.envs.pursuit.grid.world import Rules, Scratch, World, routes_to
 
 SAMURAI_ACTIONS = (*MOVES, *(f"{first} {then}" for then in MOVES[UP:] for first in MOVES[UP:]))
 """A move, or a sprint of two."""
-_STEP = 1_000_000
-"""The attraction of a step. Potentials are whole numbers, so that ties are exact."""
+_STEP = 840**2
+"""The attraction of a step. Potentials are whole numbers, so that ties are exact: this one
+divides by the squares of 1 to 8."""
 _WALL_AVERSION = _STEP // 5
 """Per wall beside a cell. Three together weigh less than a step towards the exit."""
 _FREEDOM, _DEATH, _BLOCKED = -(2**42), 2**46, 2**56
@@ -57,14 +58,16 @@ def may_sprint(world: World, atlas: Atlas, rules: Rules) -> bool:
 def follow_field(world: World, atlas: Atlas, rules: Rules, scratch: Scratch, turn: int) -> int:
     """The action that ends at the lowest potential. Ties go by `turn`, from 0 to 3."""
     here, ground = world.status.samurai, atlas.maps[world.status.slot]
-    lowest, action, nearest = _best_move(world, atlas, rules, scratch, here, turn)
+    lowest, action, nearest = _best_move(world, atlas, rules, scratch, here, turn, True)
     if _panics(world, rules, nearest):
         for attempt in range(1, 5):
             first = UP + (turn + attempt) % 4
             start = unsigned(here + atlas.steps[first])
             if ground[start].open and ground[start].to_exit:
-                potential, then, nearest = _best_move(world, atlas, rules, scratch, start, turn)
-                if nearest and potential < lowest and then != STAY:
+                potential, then, nearest = _best_move(
+                    world, atlas, rules, scratch, start, turn, False
+                )
+                if nearest and potential < lowest:
                     lowest, action = potential, first + 4 * then
     return action
 
@@ -76,12 +79,12 @@ def _panics(world: World, rules: Rules, nearest: int) -> bool:
 
 @inlined
 def _best_move(
-    world: World, atlas: Atlas, rules: Rules, scratch: Scratch, cell: int, turn: int
+    world: World, atlas: Atlas, rules: Rules, scratch: Scratch, cell: int, turn: int, may_stay: bool
 ) -> tuple[int, int, int]:
     """From `cell`: the lowest potential after a move, that move, and the nearest Assassin's
     distance before it."""
     routes, nearest = atlas.routes[routes_to(world, atlas, rules, cell)], FAR
-    stay = up = right = down = left = 0
+    stay, up, right, down, left = 0 if may_stay else _BLOCKED, 0, 0, 0, 0
     for assassin in world.assassins:
         route = routes[assassin.cell]
         repulsion, ways = scratch.repulsions[unsigned(length(route))], outward(route)
