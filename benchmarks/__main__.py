@@ -17,11 +17,15 @@ NAMES = (
     "jaxmarl",
     "foreign_kaz",
     "stock",
+    "pursuit_learning",
+    "pursuit_optimum",
+    "pursuit_speed",
     "start_up",
     "crashes",
     "analysis_speed",
     "calibration",
     "kaz_study",
+    "pursuit_study",
     "gpu",
 )
 

@@ -9,7 +9,7 @@ from benchmarks.processes import on_every_core
 from benchmarks.results import Result, Table
 
 SMALL = {"size": 6, "assassins": 2, "stamina": 2, "exit_size": 1}
-_STEPS, _EPISODES = 3e7, 100_000
+_STEPS, _EPISODES = 8e6, 50_000
 _HIGHEST, _LEAST_ROOM = 0.95, 0.10
 
 

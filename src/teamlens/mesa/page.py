@@ -14,7 +14,7 @@ from teamlens.envs.pursuit.grid.mapmaking import STYLES
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
 from teamlens.mesa.model import PursuitModel
 
-_USUAL = PursuitSettings()
+_USUAL = PursuitSettings.model_validate({})
 _FIRST_TEAM = "shortest-path"
 
 

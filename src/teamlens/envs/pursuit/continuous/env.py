@@ -64,8 +64,10 @@ class ContinuousPursuit(CompiledEnv):
             settings.stamina,
             pay_from(settings),
         )
+        places = np.zeros((lanes, settings.assassins + 1, 2))
         self.worlds = World(
-            *np.zeros((2, lanes, settings.assassins + 1, 2)),
+            places,
+            places.copy(),
             np.zeros((lanes, settings.obstacles, 3)),
             np.zeros((lanes, 1), np.int64),
         )

@@ -240,7 +240,7 @@ def _note_formation(world: World, events: Array) -> None:
 @inlined
 def may_sprint(world: World, rules: Rules) -> bool:
     distance = gap(world.places[nearest_assassin(world)], world.places[-1])
-    return world.stamina[0] > 0 and distance <= min(rules.panic, rules.sight)  # type: ignore[no-any-return]
+    return world.stamina[0] > 0 and distance <= min(rules.panic, rules.sight)
 
 
 @inlined

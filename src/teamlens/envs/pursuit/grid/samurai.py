@@ -109,4 +109,5 @@ def _best_move(
 def _attraction(ground: Array, cell: int) -> int:
     there = ground[unsigned(cell)]
     pull: int = _STEP * there.to_exit + _FREEDOM * (there.to_exit == 0)
-    return pull + _WALL_AVERSION * (4 - count_ways(there.ways)) + _BLOCKED * (there.ways == 0)
+    walls = 4 - count_ways(there.ways)
+    return pull + _WALL_AVERSION * walls + _BLOCKED * (walls == 4)

@@ -53,7 +53,7 @@ def _weigh_actions(
         for action in range(len(chances)):
             chances[action] = 0
         if agent < len(world.assassins):
-            _close_in(world, atlas, world.assassins[agent].cell, knows_paths, chances)
+            _close_in(world, atlas, world.assassins[agent]["cell"], knows_paths, chances)
         else:
             for turn in range(4):
                 chances[follow_field(world, atlas, rules, scratch, turn)] += 0.25
