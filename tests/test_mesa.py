@@ -49,9 +49,15 @@ def test_an_agent_of_your_own_chooses_its_moves():
 def test_the_page_renders_and_steps():
     import ipyvuetify
 
-    from teamlens.mesa.page import Page
+    from teamlens.mesa.page import CONTROLS, pursuit_page
 
-    _, context = solara.render(Page(), handle_error=False)
+    model = PursuitModel(rng=0)
+
+    @solara.component
+    def page():
+        pursuit_page(model, CONTROLS)
+
+    _, context = solara.render(solara.AppLayout(children=[page()]), handle_error=False)
     context.find(ipyvuetify.Btn, children=["Step"]).widget.click()
-    assert "Step: 1" in str([each.children for each in context.find(ipyvuetify.Html).widgets])
+    assert model.steps == 1
     context.close()

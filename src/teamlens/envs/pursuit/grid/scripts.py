@@ -53,15 +53,15 @@ def _weigh_actions(
         for action in range(len(chances)):
             chances[action] = 0
         if agent < len(world.assassins):
-            _close_in(world, atlas, world.assassins[agent]["cell"], knows_paths, chances)
+            _close_in(world, atlas, agent, knows_paths, chances)
         else:
             for turn in range(4):
                 chances[follow_field(world, atlas, rules, scratch, turn)] += 0.25
 
 
 @inlined
-def _close_in(world: World, atlas: Atlas, cell: int, knows_paths: bool, chances: Array) -> None:
-    status = world.status
+def _close_in(world: World, atlas: Atlas, agent: int, knows_paths: bool, chances: Array) -> None:
+    status, cell = world.status, world.assassins[agent].cell
     ways = atlas.maps[status.slot, cell].ways
     if knows_paths:
         ways = inward(atlas.routes[routes_from(atlas, status.slot, status.samurai), cell])
