@@ -14,6 +14,8 @@ from teamlens.runs.wording import count, estimate_text, number
 
 _STEPS, _EPISODES, _SEEDS, _MORE_SEEDS = 4e6, 2000, 3, 5
 _PAPER, _SPARSE, _DENSE = "algo.state=paper", "env.density=0.1", "env.density=0.4"
+_NO_CROWDING, _NO_COLLISION = "env.crowding_penalty=0", "env.collision_penalty=0"
+_REPULSIONS = (1, 2, 3, 4, 6, 8, 16, 64)
 _SCRIPTS = ("greedy", "shortest-path")
 _OTHER_SIZES = (8, 24, 32)
 _ROBUSTNESS = (
@@ -23,9 +25,9 @@ _ROBUSTNESS = (
     *("env.style=rooms", "env.style=maze", "env.moves=simultaneous", "env.tracking=false"),
 )
 _ABLATIONS = (
-    *("env.capture_reward=0", "env.step_cost=0"),
-    *("env.crowding_penalty=0", "env.collision_penalty=0"),
+    *("env.capture_reward=0", "env.step_cost=0", _NO_CROWDING, _NO_COLLISION),
     *("algo.adapt=0", "algo.sharing=agent", "env.messages=2", _PAPER),
+    *(f"{_PAPER} {keys}" for keys in (_NO_CROWDING, _NO_COLLISION, _SPARSE, _DENSE)),
 )
 _DEEP = (
     ("pursuit", "env.tracking=false"),
@@ -92,16 +94,21 @@ def _over_seeds(values):
     return estimate_text(estimate_mean(known)) if known else "–"
 
 
+def _mean_text(values):
+    known = [each for each in values if each is not None]
+    return number(np.mean(known)) if known else "–"
+
+
 def _row(keys, trials):
     every = [each.scores for each in trials]
     names = ("capture time", "coordination efficiency", "collisions")
-    means = [[_measure(each, name) or 0 for each in every] for name in names]
+    means = [[_measure(each, name) for each in every] for name in names]
     settled = [each.settled.steps for each in trials if each.settled]
     return [
         f"`{keys}`" if keys else "default",
         *(f"{np.mean([_rate(each.baselines[n]) for each in every]):.1f}" for n in _SCRIPTS),
         _over_seeds(map(_rate, every)),
-        *(number(np.mean(each)) for each in (*means, [*map(_crowding, every)])),
+        *(_mean_text(each) for each in (*means, [*map(_crowding, every)])),
         f"{count(np.median(settled))} ({len(settled)}/{len(trials)})" if settled else "never",
     ]
 
@@ -169,8 +176,8 @@ _CLAIMS = {
 
 
 def _claims(results):
-    def change(measure, more, less):
-        pairs = zip(results[more], results[less], strict=False)
+    def change(state, measure, more, less):
+        pairs = zip(*(results[f"{state} {keys}".strip()] for keys in (more, less)), strict=False)
         return [measure(one.scores) - measure(other.scores) for one, other in pairs]
 
     def spread(trials):
@@ -180,19 +187,21 @@ def _claims(results):
         return f"**{word}**: {min(rates):.0f}% to {max(rates):.0f}%, {settled}/{len(trials)} settle"
 
     both = results[_PAPER], results[""]
-    collisions = change(lambda each: _measure(each, "collisions"), "env.collision_penalty=0", "")
-    by_default_state = {
-        "Denser maps bring more captures": _verdict(change(_rate, _DENSE, _SPARSE), " points"),
-        "Denser maps bring more clustering": _verdict(change(_crowding, _DENSE, _SPARSE)),
-        "The penalty lowers crowding": _verdict(change(_crowding, "env.crowding_penalty=0", "")),
-        "The penalty lowers collisions": _verdict(collisions),
+    contrasts = {
+        "Denser maps bring more captures": (_rate, _DENSE, _SPARSE),
+        "Denser maps bring more clustering": (_crowding, _DENSE, _SPARSE),
+        "The penalty lowers crowding": (_crowding, _NO_CROWDING, ""),
+        "The penalty lowers collisions": (lambda s: _measure(s, "collisions"), _NO_COLLISION, ""),
     }
     rows = [["Every seed settles, within 10 points of the others", *map(spread, both)]]
     rows += [
         [claim, *(_verdict(map(margin, trials), unit) for trials in both)]
         for claim, (margin, unit) in _CLAIMS.items()
     ]
-    rows += [[claim, "", verdict] for claim, verdict in by_default_state.items()]
+    rows += [
+        [claim, *(_verdict(change(state, *contrast)) for state in (_PAPER, ""))]
+        for claim, contrast in contrasts.items()
+    ]
     return Table(["Claim", "The paper's state", "The default state"], rows)
 
 
@@ -243,5 +252,11 @@ def run():
             ]
             for label, keys in (("The paper's state", _PAPER), ("The default state", ""))
         ],
+    )
+    options = [{"episodes": 20_000, "settings": {"env.repulsion": each}} for each in _REPULSIONS]
+    rates = [_rate(teamlens.evaluate("shortest-path", "pursuit", **each)) for each in options]
+    yield Table(
+        ["`env.repulsion`", *map(str, _REPULSIONS)],
+        [["`shortest-path` %", *(f"{rate:.1f}" for rate in rates)]],
     )
     yield Table(["Beyond tables", "Capture rates, %"], list(_deep_rows()))

@@ -4,40 +4,31 @@ import numpy as np
 import pytest
 
 from teamlens.analysis.convergence import convergence
-from teamlens.core.spec import Spec
-from teamlens.envs.pursuit.game import EVENTS, MEASURES, OUTCOMES
+from teamlens.envs.pursuit.game import EVENTS, OUTCOMES, shared_spec
 from teamlens.runs.measuring import estimate_measures, pair_measures
 from teamlens.runs.tally import Totals
 from tests.toys import agent
 
-SPEC = Spec(
-    agents=[agent("a"), agent("b")],
-    time_limit=9,
-    outcomes=OUTCOMES,
-    events=EVENTS,
-    measures=MEASURES,
-)
+SPEC = shared_spec(2, agents=[agent("a"), agent("b")], time_limit=9)
 
 
 def totals(won, steps, **events):
-    counts = np.zeros((len(steps), 2, len(EVENTS)), int)
-    for name, by_episode in events.items():
+    counts = np.zeros((len(steps), 2, len(EVENTS)))
+    for name, by_episode in (events | {"move": steps}).items():
         counts[..., EVENTS.index(name)] = np.array(by_episode)[:, None]
     outcomes = np.where(won, OUTCOMES.index("capture"), OUTCOMES.index("escape"))
     return Totals(np.arange(len(steps)), outcomes, np.array(steps), counts[..., 0], counts)
 
 
 def test_each_measure_has_its_stated_value():
-    played = totals(
-        [1, 0, 1], [4, 30, 8], collision=[1, 2, 0], flanking=[1, 0, 4], engaged=[2, 0, 4]
-    )
+    played = totals([1, 0, 1], [4, 30, 8], collision=[1, 2, 0], flanking=[1, 0, 4])
     means = {name: each.mean for name, each in estimate_measures(SPEC, [played]).items()}
     assert means == pytest.approx(
         {
             "capture rate": 2 / 3,
             "capture time": 6,
             "survival time": 14,
-            "coordination efficiency": 0.75,
+            "coordination efficiency": 0.25,
             "collisions": 2,
         }
     )
@@ -74,4 +65,5 @@ def test_convergence_is_where_the_curve_settles():
     settled = convergence(curve(np.minimum(shares / 0.4, 1) + noise), "t")
     assert 1500 <= settled.steps <= 1700 and settled.seconds == settled.steps / 100
     assert convergence(curve(shares + noise), "t") is None
+    assert convergence(curve(noise), "t") is None
     assert convergence(curve([1, 2]), "t") is None and convergence([], "t") is None

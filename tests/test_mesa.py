@@ -51,6 +51,7 @@ def test_the_page_renders_and_steps():
 
     from teamlens.mesa.page import CONTROLS, pursuit_page
 
+    assert not solara.server.settings.telemetry.mixpanel_enable
     model = PursuitModel(rng=0)
 
     @solara.component

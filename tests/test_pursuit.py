@@ -141,14 +141,24 @@ def test_the_default_world_is_as_hard_as_stated():
     assert rates == pytest.approx({"greedy": 0.32, "shortest-path": 0.48}, abs=0.035)
 
 
-def test_formations():
-    pincer = position("..A.S.A..", sight=1)
-    play(pincer, "stay", "stay")
-    assert (events(pincer, "engaged"), events(pincer, "flanking")) == ([1, 1], [1, 1])
-    queue = position(".AA.S", sight=1, samurai="learner", moves="simultaneous")
-    play(queue, "stay", "stay", "stay")
-    assert (events(queue, "engaged"), events(queue, "flanking")) == ([1, 1, 0], [0, 0, 0])
-    assert events(queue, "crowding") == [1, 1, 0]
+def test_a_pincer_flanks_and_a_queue_does_not():
+    for drawing, flanking in (("..A.S.A..", [1, 1]), (".AA.S", [0, 0]), ("A...S.A", [0, 1])):
+        env = position(drawing, samurai="learner", moves="simultaneous")
+        play(env, "stay", "stay", "stay")
+        assert events(env, "flanking")[:2] == flanking
+        assert events(env, "crowding")[:2] == [int("AA" in drawing)] * 2
+
+
+def test_measures_put_random_play_last_and_do_not_depend_on_who_moves_the_samurai():
+    def measures(name, samurai):
+        scores = teamlens.evaluate(
+            name, "pursuit", episodes=3000, settings={"env.samurai": samurai}
+        )
+        return {name: each.mean for name, each in scores.measures.items()}
+
+    chase, efficiency = measures("shortest-path", "field"), "coordination efficiency"
+    assert chase == pytest.approx(measures("shortest-path", "learner"), rel=0.06)
+    assert measures("random", "field")[efficiency] < chase[efficiency] / 1.5
 
 
 def test_without_tracking_an_assassin_knows_only_the_quadrant_of_a_far_samurai():
@@ -157,6 +167,8 @@ def test_without_tracking_an_assassin_knows_only_the_quadrant_of_a_far_samurai()
 
     near, far = "A....S... .........", "A.......S ........."
     np.testing.assert_array_equal(seen(near, False), seen(far, False))
+    race = [factor.column for factor in recipe().spec.agents[0].views[0].factors]
+    assert (seen("A....S", False)[race] != seen("S....A", False)[race]).any()
     assert (seen(near, True) != seen(far, True)).any()
     assert (seen("AS.......", False) != seen("A.S......", False)).any()
 

@@ -49,6 +49,11 @@ def test_evaluation_never_meets_a_map_of_training_nor_one_map_twice():
 
     assert len(maps("train")) == 50 and len(maps("test")) == 2000
     assert not maps("train") & maps("test")
+    outside, seen = teamlens.parallel_env("pursuit", maps=50), set()
+    for episode in range(40):
+        outside.reset(seed=None if episode else 0)
+        seen.add(outside._world.terrain(0)[0].tobytes())
+    assert len(seen - maps("train") - maps("test")) == 40
     assert len({started(seed=n, map_seed=5).terrain(0)[0].tobytes() for n in range(3)}) == 1
 
 
@@ -78,6 +83,11 @@ def test_a_cache_of_routes_too_small_for_the_maps_changes_no_episode(monkeypatch
     np.testing.assert_equal(tuple(played()), tuple(roomy))
 
 
+def test_marking_the_samurai_alone_keeps_the_assassins_at_a_distance():
+    env = started(300, map="S.......\n" + "........\n" * 7)
+    assert min(x + y for lane in range(300) for x, y in env.places(lane)[:-1]) == 3
+
+
 def test_a_full_map_still_plays():
     env = started(4, size=4, density=0, exit_size=1, assassins=15)
     assert all(len(set(env.places(lane))) == 16 for lane in range(4))
@@ -95,6 +105,8 @@ def test_a_full_map_still_plays():
         ". . @ . E\n. X X . .\n. . . . .",
         ".,.,#,.,E\n.,#,#,.,.\n.,.,.,.,.\n,,,,\n",
         ".\t.\t█\t.\tE\n.\t█\t█\t.\t.\n.\t.\t.\t.\t.",
+        ",,,\n,.,.,#,.,E\n,.,#,#,.,.\n,.,.,.,.,.,\n",
+        *(f"{title}\n{CLEAN}" for title in ("Tests", "Gate", "5x3", "# Level 12.")),
         MOVING_AI,
         MOVING_AI.upper().replace("\n", "\r\n"),
         "The map\nMap\nwidth: 5\nheight: 3\nmap\n\n.g@.e\n.tw..\ns....\n\n",
@@ -120,6 +132,14 @@ def test_a_map_without_an_exit_gets_one_at_its_top_right():
     [
         ({"map": "....\n...\n....\n"}, "ragged: line 2 has 3 cells, and line 1 has 4"),
         ({"map": "..o.\n....\n"}, "line 1, holds 'O'"),
+        ({"map": "#P G#\n#   #\n#####\n"}, "line 1, holds 'P'"),
+        ({"map": "XPXGX\n.....\n"}, "line 1, holds 'P'"),
+        ({"map": "# # # #\n# S E #\n# # # #\n"}, "ground or gaps"),
+        ({"map": "S,.,,E\n.,,#,.\n"}, "line 1, has an empty cell"),
+        ({"map": "S,.,E,\n,.,#,.\n"}, "line 2, has an empty cell"),
+        ({"map": "S  #E\n     \n#  A#\n"}, "line 2, begins with a space"),
+        ({"map": "~nobody-here/x"}, "Cannot read"),
+        ({"map": CLEAN, "size": 9}, "env.map or env.size"),
         ({"map": "0010\n0000\n"}, "line 1, holds '0'"),
         ({"map": "#####\n  # #\n#####\n"}, "ground or an indent"),
         ({"map": MOVING_AI.replace("height 3", "height 4")}, "height of 4, and the map's is 3"),
@@ -159,5 +179,10 @@ def test_a_run_keeps_its_map_and_no_path(tmp_path):
     (tmp_path / "my.map").unlink()
     moved = shutil.move(run, tmp_path / "moved")
     assert teamlens.evaluate(moved, episodes=50).teams == before
+    generated = {"env.size": 9, "env.map_seed": 1}
+    assert teamlens.evaluate(moved, episodes=50, settings=generated).teams != before
+    other = teamlens.train("pursuit", steps=1, settings=generated, out=tmp_path / "other", **QUIET)
+    drawn = teamlens.evaluate(other, episodes=50, settings={"env.map": CLEAN})
+    assert drawn.baselines == teamlens.evaluate(moved, episodes=50).baselines
     assert json.loads((moved / "run.json").read_text())["env"]["settings"]["map"] == CLEAN
     assert not any(b"my.map" in each for each in contents(moved).values())

@@ -36,7 +36,7 @@ def test_one_cop_wins_on_a_path_from_its_middle():
 
 
 def test_the_best_rate_is_that_of_a_search_through_a_plain_model():
-    world = {"map": "...A.E\n......\nS...A.\n", "assassins": 2, "stamina": 2, "max_cycles": 3}
+    world = {"map": ".A..E\n.....\nS..A.\n", "assassins": 2, "stamina": 2, "max_cycles": 3}
     env = started(**world)
     plain = PlainPursuit([env.terrain(0)], 2)
     figures = (*plain.assassins, plain.samurai)
@@ -87,6 +87,7 @@ def test_the_command_prints_the_solution():
         ("pursuit", {"map_seed": 0}, "too many states"),
         ("pursuit", {"map_seed": 0, "size": 1024, "assassins": 9000}, "too many states"),
         ("pursuit", SMALL | {"samurai": "learner", "moves": "simultaneous"}, "only with"),
+        ("pursuit", CLASSIC | {"map_seed": 0, "size": 44, "assassins": 1}, "too many states"),
         ("kaz", {}, "cannot be solved"),
     ],
 )

@@ -3,17 +3,20 @@
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
+from pydantic import ValidationError
 
 import teamlens
 from teamlens.core.batch import empty_batch, empty_decision
-from teamlens.core.spec import Spec
+from teamlens.core.spec import Agent, Spec
 from teamlens.core.views import Factor, View
 from teamlens.learners.tabular.q import QLearner
 from teamlens.learners.tabular.settings import TabularSettings
 from teamlens.learners.tabular.states import build_index, find_rows
+from teamlens.learners.tabular.tables import index_for
 from teamlens.runs.folder import RunFolder
 from tests import foreign
 from tests.conftest import QUIET
+from tests.pursuit import recipe
 from tests.toys import agent
 
 LINE = View(name="line", factors=[Factor(name="place", column=0, size=3)], complexity=1)
@@ -107,6 +110,23 @@ def test_every_observation_finds_a_row_within_its_table():
     assert rows.ravel().tolist() == [0, 1 + 4, 3 + 8, 3 + 8, 3]
 
 
+def test_messages_leave_a_role_its_one_table():
+    spec = recipe(messages=2).spec
+    index = index_for(spec, range(3), TabularSettings())
+    assert (
+        index.rows == spec.agents[0].views[0].states == 9 * recipe().spec.agents[0].views[0].states
+    )
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"column": 2}, {"size": 0}, {"high": -1}, {"size": 9, "hots": 1}]
+)
+def test_a_view_that_does_not_fit_is_refused(wrong):
+    factor = {"name": "f", "column": 0, "size": 2} | wrong
+    with pytest.raises(ValidationError):
+        Agent(**dict(agent("a", size=2)) | {"views": [{"name": "v", "factors": [factor]}]})
+
+
 class Quiz(foreign.Simple):
     """The right answer is the sum of a Discrete and an integer Box, modulo 2."""
 
@@ -193,7 +213,7 @@ def test_a_checkpoint_holds_only_the_rows_that_were_visited(hunters):
     ("env", "settings", "cause"),
     [
         ("spread", {}, "needs discrete observations"),
-        ("pursuit", {"algo.state": "joint"}, "Unknown algo.state 'joint'"),
+        ("pursuit", {"algo.state": "joint"}, "offers race, paths, paper"),
         ("pursuit", {"algo.state": "joint", "env.map_seed": 0}, "too many for memory"),
         (
             "pursuit",

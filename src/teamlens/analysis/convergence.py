@@ -16,7 +16,8 @@ class Convergence(NamedTuple):
 
 def convergence(curve: Sequence[Mapping[str, float]], team: str) -> Convergence | None:
     """The point from which the training return stays near the level of its last tenth: within 5%
-    of the curve's range, or three times its noise. None if only the last fifth does."""
+    of the curve's range, or three times its noise. None if only the last fifth does, or if
+    nothing was learned to tell from noise."""
     steps, seconds, weights, returns = (
         np.array([row[column] for row in curve])
         for column in ("steps", "seconds", "episodes", f"team/{team}")
@@ -29,6 +30,8 @@ def convergence(curve: Sequence[Mapping[str, float]], team: str) -> Convergence 
     # Second differences leave out a steady trend. For pure noise their median size is 1.65 sigma.
     noise = np.median(np.abs(np.diff(means, 2))) / 1.65
     away = np.abs(means - final) > max(_SHARE_OF_RANGE * np.ptp(means), _NOISE_WIDTHS * noise)
+    if np.ptp(means) <= 2 * _NOISE_WIDTHS * noise:
+        return None
     settled = np.flatnonzero(away).max(initial=-1) + 1
     if settled >= 0.8 * len(means):
         return None

@@ -16,7 +16,8 @@ from teamlens.core.spec import Spec
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
 
-Split = Literal["train", "test"]
+Split = Literal["train", "test", "outside"]
+"""`outside` is for users' own loops, which may train or test, and so shares with neither."""
 _ALL_LEGAL = -1
 
 

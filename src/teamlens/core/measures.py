@@ -12,6 +12,7 @@ class Measure(PlainData):
     meaning: str
     count: str
     """STEPS; an outcome, which counts 1; or else an event, summed over the agents."""
+    scale: float = 1.0
     per: str | None = None
     """A count to divide by. Episodes in which it is 0 are left out."""
     when: str | None = None

@@ -1,6 +1,6 @@
 """Typed settings, and the messages for keys and values that do not fit them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
@@ -13,6 +13,11 @@ AnySettings = TypeVar("AnySettings", bound="Settings")
 
 class Settings(PlainData):
     """Each field has a default, a range and a description, which `teamlens list NAME` shows."""
+
+    @classmethod
+    def displaced_by(cls, keys: Collection[str]) -> Collection[str]:
+        """A run's saved settings that no longer apply once a user gives `keys`."""
+        return ()
 
 
 def parse_settings(kind: type[AnySettings], values: Mapping[str, Any], prefix: str) -> AnySettings:

@@ -33,6 +33,13 @@ class Agent(PlainData):
     views: tuple[View, ...] = ()
     """Discrete states for tabular learners. The first is their default."""
 
+    @model_validator(mode="after")
+    def _views_fit(self) -> Self:
+        for view in self.views:
+            if view.reach > self.observation_size:
+                raise ValueError(f"the view {view.name!r} reads past the observation")
+        return self
+
     @property
     def observation_size(self) -> int:
         return prod(self.observation_shape)

@@ -1,6 +1,9 @@
 """Discrete views: how an observation becomes one of a finite number of states, for tables."""
 
 from math import prod
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from teamlens.core.plain import PlainData
 
@@ -9,20 +12,26 @@ class Factor(PlainData):
     """One part of a discrete state. A value outside its range counts as the nearest end."""
 
     name: str
-    column: int
+    column: int = Field(ge=0)
     """In the flat observation."""
-    size: int
+    size: int = Field(ge=1)
     low: float = 0.0
     high: float | None = None
     """The range from `low` is cut into `size` equal bins. By default each is 1 wide."""
-    hots: int = 0
+    hots: int = Field(default=0, ge=0)
     """If set, this many columns hold a one-hot, and a further value stands for none."""
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        if (self.high is not None and self.high <= self.low) or 0 < self.hots < self.size - 1:
+            raise ValueError(f"the factor {self.name!r} has more values than its range or columns")
+        return self
 
 
 class View(PlainData):
     name: str
     factors: tuple[Factor, ...]
-    complexity: int | None = None
+    complexity: int | None = Field(default=None, ge=0)
     """A column that tells how hard the present world is, from 0 to 1."""
 
     @property

@@ -55,7 +55,7 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], Infos]:
         self._seed, self._episode = (self._seed, self._episode + 1) if seed is None else (seed, 0)
-        self._env.reset(Episodes(self._seed, "train", self._episode, self._episode + 1))
+        self._env.reset(Episodes(self._seed, "outside", self._episode, self._episode + 1))
         self.agents = self._names(self._env.batch.alive[0])
         if self.render_mode and isinstance(self._world, Drawable):
             self._artist = self._world.artist(0)

@@ -7,6 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from mesa.visualization import Slider, SolaraViz, make_plot_component
 from mesa.visualization.utils import update_counter
+from solara.server.settings import telemetry
 
 from teamlens.envs.pursuit import sprites
 from teamlens.envs.pursuit.grid.env import Pursuit
@@ -14,6 +15,7 @@ from teamlens.envs.pursuit.grid.mapmaking import STYLES
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
 from teamlens.mesa.model import PursuitModel
 
+telemetry.mixpanel_enable = False  # or Solara's server would report on its users
 _USUAL = PursuitSettings.model_validate({})
 _FIRST_TEAM = "shortest-path"
 

@@ -11,6 +11,8 @@ from teamlens.core.code import import_named, name_for, names_code
 from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.policy import Policy, one_per_team
+from teamlens.core.settings import plain_key
+from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.opening import is_trusted
 from teamlens.envs.request import EnvLike
 from teamlens.runs.callables import Actor, CallablePolicy
@@ -89,6 +91,10 @@ class Setup:
             map(is_trusted, (own.name, name_for(source)))
         )
         inherited = {k: v for k, v in own.settings.items() if is_own or k == "messages"}
+        if source in ENVIRONMENTS:
+            given = [*map(plain_key, self.keys["env"])]
+            for key in ENVIRONMENTS[str(source)].settings_type.displaced_by(given):
+                inherited.pop(key, None)
         facts = overridden(own.facts if is_own else {}, self.keys["spec"])
         values = overridden(inherited, self.keys["env"])
         return EnvRecipe.checked(source, values, facts=facts, workers=self.workers)

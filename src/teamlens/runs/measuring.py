@@ -53,7 +53,9 @@ def _values(spec: Spec, measure: Measure, by_seed: Sequence[Totals]) -> Array:
 
     values, divisors = counts(measure.count), counts(measure.per) if measure.per else 1.0
     divisors = divisors * counts(measure.when) if measure.when else divisors
-    return np.divide(values, divisors, np.full_like(values, np.nan), where=divisors != 0)
+    return np.divide(
+        measure.scale * values, divisors, np.full_like(values, np.nan), where=divisors != 0
+    )
 
 
 def _count(spec: Spec, name: str, totals: Totals) -> Array:

@@ -7,34 +7,17 @@ from pydantic import Field, model_validator
 from teamlens.core.batch import Batch
 from teamlens.core.fields import Head
 from teamlens.core.kernels import inlined
-from teamlens.core.measures import STEPS, Heatmap, Measure
+from teamlens.core.measures import Heatmap, Measure
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Agent, Spec
 
 OUTCOMES = ("timeout", "capture", "escape")
 GOES_ON, CAPTURE, ESCAPE = range(len(OUTCOMES))
-EVENTS = ("capture", "collision", "crowding", "flanking", "engaged")
-CAPTOR, COLLISION, CROWDING, FLANKING, ENGAGED = range(len(EVENTS))
+EVENTS = ("capture", "collision", "crowding", "flanking", "move")
+CAPTOR, COLLISION, CROWDING, FLANKING, MOVE = range(len(EVENTS))
 REACH = 3
-"""An Assassin this close is engaged, and closes the Samurai's ways that lead towards it."""
+"""An Assassin this close closes the Samurai's ways that lead towards it."""
 
-MEASURES = (
-    Measure(name="capture rate", meaning="The share of episodes won.", count="capture"),
-    Measure(name="capture time", meaning="Steps to a capture.", count=STEPS, when="capture"),
-    Measure(
-        name="survival time",
-        meaning="Steps that the Samurai stays in the field, however the episode ends.",
-        count=STEPS,
-    ),
-    Measure(
-        name="coordination efficiency",
-        meaning="While two or more Assassins are close to the Samurai: the share of them that "
-        "close a way out which no other closes.",
-        count="flanking",
-        per="engaged",
-    ),
-    Measure(name="collisions", meaning="Moves stopped by a wall or a teammate.", count="collision"),
-)
 HEATMAPS = (
     Heatmap(name="Samurai's place", x="samurai_x", y="samurai_y"),
     Heatmap(name="captures", x="samurai_x", y="samurai_y", event="capture"),
@@ -87,8 +70,29 @@ def pay_from(settings: GameSettings) -> Pay:
     return Pay(*(float(getattr(settings, term)) for term in terms))
 
 
-def shared_spec(**own: Any) -> Spec:
-    return Spec(outcomes=OUTCOMES, events=EVENTS, measures=MEASURES, heatmaps=HEATMAPS, **own)
+def shared_spec(assassins: int, **own: Any) -> Spec:
+    # Rounds are counted in moves, since a learning Samurai's turn is a step of its own.
+    rounds: dict[str, Any] = {"count": "move", "scale": 1 / assassins}
+    measures = (
+        Measure(name="capture rate", meaning="The share of episodes won.", count="capture"),
+        Measure(name="capture time", meaning="Rounds to a capture.", when="capture", **rounds),
+        Measure(
+            name="survival time",
+            meaning="Rounds that the Samurai stays in the field, however the episode ends.",
+            **rounds,
+        ),
+        Measure(
+            name="coordination efficiency",
+            meaning="The share of the Assassins' moves after which one closes a way of the "
+            "Samurai's that no teammate closes.",
+            count="flanking",
+            per="move",
+        ),
+        Measure(
+            name="collisions", meaning="Moves stopped by a wall or a teammate.", count="collision"
+        ),
+    )
+    return Spec(outcomes=OUTCOMES, events=EVENTS, measures=measures, heatmaps=HEATMAPS, **own)
 
 
 def cast(
@@ -120,7 +124,8 @@ def settle_round(batch: Batch, lane: int, assassins: int, outcome: int, pay: Pay
     for agent in range(assassins):
         events = batch.events[lane, agent]
         penalties = pay.crowding * events[CROWDING] + pay.collision * events[COLLISION]
-        cost = pay.step * batch.acting[lane, agent] + penalties
+        events[MOVE] = batch.acting[lane, agent]
+        cost = pay.step * events[MOVE] + penalties
         batch.rewards[lane, agent] = prize * events[CAPTOR] - cost
     if outcome == GOES_ON:
         return

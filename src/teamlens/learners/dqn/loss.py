@@ -12,7 +12,7 @@ from teamlens.learners.dqn.model import QNetwork, Worth
 from teamlens.learners.dqn.replay import Experience
 
 FIGURES = ("td_loss", "mean_q")
-_HUBER_FROM = 3.0
+HUBER_FROM = 3.0
 
 
 class Data(NamedTuple):
@@ -51,6 +51,6 @@ def q_loss(
     reward, discount, counts = (
         column[:, : q.shape[1]] for column in (done.reward, done.discount, done.counts)
     )
-    errors = optax.huber_loss(q, reward / data.reward_unit + discount * future, delta=_HUBER_FROM)
+    errors = optax.huber_loss(q, reward / data.reward_unit + discount * future, delta=HUBER_FROM)
     loss, total_q = (jnp.where(counts, each, 0).sum() for each in (errors, q * data.reward_unit))
     return loss, jnp.stack([loss, total_q, counts.sum()])

@@ -11,7 +11,7 @@ from teamlens.core.transitions import NO_DECISION
 from teamlens.learners.deep import scales
 from teamlens.learners.deep.trainer import Progress, Trainer
 from teamlens.learners.deep.window import Timeouts, Window
-from teamlens.learners.dqn.loss import FIGURES, Data, q_loss
+from teamlens.learners.dqn.loss import FIGURES, HUBER_FROM, Data, q_loss
 from teamlens.learners.dqn.model import QNetwork
 from teamlens.learners.dqn.replay import Replay
 from teamlens.learners.dqn.returns import Returns, as_one_agent, n_step_returns
@@ -42,10 +42,9 @@ class DqnTrainer(Trainer):
             return progress
         steps = ceil(settings.replay_ratio * (slots - 1) * lanes / rows)
         fixed = {n: each for n, each in progress.parameters.items() if n.startswith(scales.PREFIX)}
-        target, unit = (
-            progress.kept["target"] | fixed,
-            float((squares / count) ** 0.5) if count else 1.0,
-        )
+        target, typical = progress.kept["target"] | fixed, (squares / count) ** 0.5 if count else 1
+        # Beside small costs at every step, the loss would take a rare prize for an outlier.
+        unit = float(max(typical, np.abs(progress.kept["reward_range"]).max() / HUBER_FROM))
         # A mixer's reward is the team's sum, and the window holds its mean.
         possible = self.possible_values(progress) * (members if self._has_mixer else 1)
         data = Data(replay.inputs, replay.planes, replay.experience, target, unit, possible)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teamlens.core.arrays import Array
-from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.errors import TeamlensError
 from teamlens.core.fields import Field
 from teamlens.core.kernels import kernel
 from teamlens.core.spec import Agent, Spec
@@ -47,30 +47,32 @@ class Index(NamedTuple):
 
 def view_of(agent: Agent, name: str | None) -> View:
     """One that the environment declares, or else all of an observation of whole numbers."""
-    views = {view.name: view for view in agent.views or (_whole_observation(agent),)}
+    views = {view.name.lower(): view for view in agent.views or (_whole_observation(agent),)}
     if name is not None and name.lower() not in views:
-        raise unknown("algo.state", name, views)
+        raise TeamlensError(
+            f"algo.state cannot be {name!r}: with these settings, the environment offers "
+            f"{', '.join(views)}."
+        )
     return views[name.lower()] if name else next(iter(views.values()))
 
 
 def build_index(spec: Spec, agents: Sequence[int], views: Sequence[View], own: bool) -> Index:
-    """Agents share a table if their role, view and actions are alike, unless each has its `own`."""
-    tables: dict[object, tuple[int, int, int]] = {}
+    """Agents alike in role, states and actions share a table, unless each has its `own`."""
+    first_rows: dict[object, int] = {}
     factors: list[tuple[float, ...]] = []
     members, rows = [], 0
     for seat, view in zip(agents, views, strict=True):
-        agent = spec.agents[seat]
-        key = seat if own else (agent.role, view, agent.heads)
-        if key not in tables:
-            tables[key] = len(factors), len(factors) + len(view.factors), rows
-            rows, stride = rows + view.states, 1
+        agent, first_factor, stride = spec.agents[seat], len(factors), 1
+        key = seat if own else (agent.role, agent.heads, *(each.size for each in view.factors))
+        if key not in first_rows:
+            first_rows[key], rows = rows, rows + view.states
             _check_size(rows, view)
-            for each in view.factors:
-                per_unit = 1 if each.high is None else each.size / (each.high - each.low)
-                factors.append((each.column, each.hots, each.low, per_unit, each.size - 1, stride))
-                stride *= each.size
+        for each in view.factors:
+            per_unit = 1 if each.high is None else each.size / (each.high - each.low)
+            factors.append((each.column, each.hots, each.low, per_unit, each.size - 1, stride))
+            stride *= each.size
         complexity = NO_COLUMN if view.complexity is None else view.complexity
-        members.append((seat, *tables[key], complexity))
+        members.append((seat, first_factor, len(factors), first_rows[key], complexity))
     return Index(np.array(members, _MEMBER), np.array(factors, _FACTOR), rows)
 
 

@@ -79,6 +79,7 @@ class ContinuousPursuit(CompiledEnv):
         )
         counts = settings.assassins, settings.obstacles
         return shared_spec(
+            settings.assassins,
             agents=cast(settings, walks, runs, observation.observation_size(*counts)),
             time_limit=settings.max_cycles or round(10 * settings.size),
             features=observation.FEATURES,

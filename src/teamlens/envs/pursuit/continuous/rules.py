@@ -12,7 +12,6 @@ from teamlens.envs.pursuit.game import (
     CAPTURE,
     COLLISION,
     CROWDING,
-    ENGAGED,
     ESCAPE,
     FLANKING,
     GOES_ON,
@@ -34,7 +33,7 @@ _HEADINGS, _TRIES, _HEAD_START = 24, 200, 0.7
 _COS, _SIN = math.cos(2 * math.pi / _HEADINGS), math.sin(2 * math.pi / _HEADINGS)
 _OBSTACLE_AVERSION = 0.05
 _APART = math.cos(math.radians(60))
-"""An engaged Assassin flanks if no other lies within this angle of it, seen from the Samurai."""
+"""An Assassin within REACH flanks if no other lies within this angle, seen from the Samurai."""
 
 
 class Rules(NamedTuple):
@@ -224,7 +223,7 @@ def _is_caught(world: World, events: Array) -> bool:
 def _note_formation(world: World, events: Array) -> None:
     places, samurai = world.places, world.places[-1]
     for one in range(len(places) - 1):
-        reach, has_company, is_apart = gap(places[one], samurai), False, True
+        reach, is_apart = gap(places[one], samurai), True
         for other in range(len(places) - 1):
             if other == one:
                 continue
@@ -232,9 +231,8 @@ def _note_formation(world: World, events: Array) -> None:
             if max(reach, gap(places[other], samurai)) <= REACH:
                 along = (places[one, 0] - samurai[0]) * (places[other, 0] - samurai[0])
                 along += (places[one, 1] - samurai[1]) * (places[other, 1] - samurai[1])
-                has_company = True
                 is_apart &= along < _APART * reach * gap(places[other], samurai)
-        events[one, ENGAGED], events[one, FLANKING] = has_company, has_company and is_apart
+        events[one, FLANKING] = is_apart and reach <= REACH
 
 
 @inlined

@@ -1,6 +1,9 @@
 """Reads a map from a Moving AI `.map` file or a plain text drawing, into one tidy drawing."""
 
 import re
+from itertools import dropwhile
+from operator import not_
+from os.path import expanduser
 from pathlib import Path
 from textwrap import dedent
 
@@ -12,9 +15,10 @@ from teamlens.core.errors import TeamlensError
 GROUND, WALL, EXIT, SAMURAI, ASSASSIN = ".#ESA"
 MOST_CELLS = 2**21
 _MOST_BYTES = 8 * MOST_CELLS
-_DRAWN = dict.fromkeys("#@TX█", WALL) | {" ": GROUND} | {sign: sign for sign in ".ESA"}
+_DRAWN = dict.fromkeys("#@X█", WALL) | {" ": GROUND} | {sign: sign for sign in ".ESA"}
 _MOVING_AI = dict.fromkeys(".GS", GROUND) | dict.fromkeys("@OTW", WALL) | {EXIT: EXIT}
 _SEPARATORS = re.compile(r"[\s,;]")
+_CELL_ENDS = re.compile(r"[\t,;]")
 _HEADER = re.compile(r"(HEIGHT|WIDTH)[\s,;:=]+(\d+)[\s,;]*")
 
 Lines = list[tuple[int, str]]
@@ -24,14 +28,17 @@ Lines = list[tuple[int, str]]
 def tidy_drawing(given: str) -> str:
     """From a file's path, or from a drawing itself, which has a line break in it. Ground that is
     cut off from the largest region becomes wall."""
-    name, text = ("env.map", given) if "\n" in given else (given, _read(Path(given).expanduser()))
-    lines = [(n, line.rstrip()) for n, line in enumerate(text.upper().splitlines(), 1)]
-    lines = [(number, line) for number, line in lines if _SEPARATORS.sub("", line)]
+    name, text = ("env.map", given) if "\n" in given else (given, _read(Path(expanduser(given))))  # noqa: PTH111
+    every = list(enumerate(text.upper().splitlines(), 1))
+    lines = [(number, line.rstrip()) for number, line in every if _SEPARATORS.sub("", line)]
     words = [_SEPARATORS.sub("", line) for _, line in lines]
     if "MAP" in words and any(_HEADER.fullmatch(line.strip()) for _, line in lines):
         grid = _moving_ai(name, lines, len(words) - words[::-1].index("MAP"))
     else:
-        grid = _grid(name, _drawn_rows(name, lines), _DRAWN)
+        lines = list(dropwhile(lambda each: _is_title(each[1]), lines)) or lines
+        has_dots = any(GROUND in line for _, line in lines)
+        rows = _without_separators(name, lines) if has_dots else _spaced_rows(name, lines, every)
+        grid = _grid(name, rows, _DRAWN)
     return "".join("".join(row) + "\n" for row in _largest_region(name, grid).tolist())
 
 
@@ -52,7 +59,7 @@ def _read(path: Path) -> str:
 
 
 def _moving_ai(name: str, lines: Lines, first_row: int) -> Array:
-    grid = _grid(name, _without_separators(lines[first_row:]), _MOVING_AI)
+    grid = _grid(name, _without_separators(name, lines[first_row:]), _MOVING_AI)
     for number, line in lines[:first_row]:
         if stated := _HEADER.fullmatch(line.strip()):
             found = grid.shape[stated[1] == "WIDTH"]
@@ -64,29 +71,38 @@ def _moving_ai(name: str, lines: Lines, first_row: int) -> Array:
     return grid
 
 
-def _drawn_rows(name: str, lines: Lines) -> Lines:
-    while lines and _is_title(lines[0][1]):
-        lines = lines[1:]
-    if any(GROUND in line for _, line in lines):
-        return _without_separators(lines)
-    # Spaces are the ground, so only a wall can show where a row begins.
+def _spaced_rows(name: str, lines: Lines, every: Lines) -> Lines:
+    """Without dots, spaces are the ground, so only a wall can show where a row begins."""
     rows = dedent("\n".join(line for _, line in lines)).splitlines()
-    for (number, _), row in zip(lines, rows, strict=True):
+    numbered = [(number, row) for (number, _), row in zip(lines, rows, strict=True)]
+    inside = every[lines[0][0] : lines[-1][0]] if lines else []
+    for number, row in sorted([*numbered, *(each for each in inside if each[1].isspace())]):
         if row.startswith(" "):
             raise TeamlensError(
                 f"{name}, line {number}, begins with a space, which could be ground or an indent. "
                 "Draw ground as '.'."
             )
-    return [(number, row) for (number, _), row in zip(lines, rows, strict=True)]
+    if any(" " in row for row in rows) and not any(row[1::2].strip() for row in rows):
+        raise TeamlensError(
+            f"In {name}, the spaces could be ground or gaps between cells. Draw ground as '.'."
+        )
+    return numbered
 
 
 def _is_title(line: str) -> bool:
-    """One strange letter is more likely a slip in the first row, which must not be dropped."""
-    strange = {sign for sign in line if sign.isalnum() and sign not in _DRAWN}
-    return len(strange) > 1 and any(map(str.isalpha, strange)) and line.count(GROUND) < 3
+    """Words, perhaps as a comment. A row with a slip in it still has its walls or its ground."""
+    text = line.strip().removeprefix("# ").removesuffix(".")
+    strange = sum(sign.isalnum() and sign not in _DRAWN for sign in text)
+    return strange > 1 and text.count("X") < 2 and not set(text) & set(".#@█")
 
 
-def _without_separators(lines: Lines) -> Lines:
+def _without_separators(name: str, lines: Lines) -> Lines:
+    """Empty columns around a sheet's map are fine. Empty cells within it would shift a row."""
+    cells = [(number, _CELL_ENDS.split(line.strip(" ").rstrip(",;"))) for number, line in lines]
+    margin = min(len(row) - len(list(dropwhile(not_, row))) for _, row in cells) if cells else 0
+    for number, row in cells:
+        if not all(each.strip() for each in row[margin:]):
+            raise TeamlensError(f"{name}, line {number}, has an empty cell. Draw ground as '.'.")
     return [(number, _SEPARATORS.sub("", line)) for number, line in lines]
 
 

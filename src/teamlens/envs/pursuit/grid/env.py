@@ -43,7 +43,7 @@ class Pursuit(CompiledEnv):
 
     settings_type = PursuitSettings
     default_learner = "q"
-    default_steps = 15_000_000
+    default_steps = 10_000_000
     checks_for_nan = False
     brief_columns = observation.CODES
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {
@@ -51,8 +51,10 @@ class Pursuit(CompiledEnv):
         "shortest-path": ShortestPath,
     }
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "*": {"standardise": False, "gamma": 0.97},
-        "q": {"gamma": 0.95, "team_spirit": 0.5, "epsilon_start": 0.3, "exploration": 0.6},
+        "*": {"standardise": False, "gamma": 0.97, "team_spirit": 0.5},
+        "ppo": {"lr": 3e-3, "entropy": 0.02, "entropy_falls": True},
+        "mappo": {"lr": 3e-3, "entropy": 0.02, "entropy_falls": True},
+        "q": {"gamma": 0.95, "epsilon_start": 0.3, "exploration": 0.6},
     }
 
     def __init__(self, settings: PursuitSettings, lanes: int) -> None:
@@ -76,6 +78,7 @@ class Pursuit(CompiledEnv):
         agents = cast(settings, moves, sprints, observation.observation_size(settings))
         views, steps = observation.discrete_views(settings), 1 + settings.samurai_has_turns
         return shared_spec(
+            settings.assassins,
             agents=tuple(agent.model_copy(update={"views": views}) for agent in agents),
             time_limit=settings.rounds * steps,
             features=FEATURES,

@@ -5,7 +5,7 @@ A state is whose turn it is, the Samurai's stamina and cell, and the set of the 
 
 from collections.abc import Callable
 from itertools import combinations, permutations, product
-from math import comb, factorial
+from math import comb, factorial, prod
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from teamlens.core.arrays import Array, Mask
 from teamlens.core.env import Episodes
 from teamlens.core.errors import TeamlensError
 from teamlens.core.kernels import kernel
+from teamlens.core.machine import check_memory
 from teamlens.core.model import Model
 from teamlens.envs.pursuit.game import CAPTURE, GOES_ON, OUTCOMES
 from teamlens.envs.pursuit.grid.atlas import MOVES, SAMURAI_START, Atlas
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from teamlens.envs.pursuit.grid.env import Pursuit
 
 MOST_STEPS, MOST_CHOICES = 400_000_000, 40_000_000
+_BYTES_PER_CHOICE = 64
 _STEPS_AT_A_TIME = 2_000_000
 _WON, _LOST = -1, -2
 
@@ -85,23 +87,27 @@ def _check_kind(settings: PursuitSettings) -> None:
 
 
 def _check_size(shape: tuple[int, int, int, int], assassins: int) -> None:
-    choices = shape[0] * shape[1] * shape[2] * shape[3] * len(MOVES) ** assassins
+    choices = prod(shape) * _choice_count(assassins, shape[0] > 1)
     if choices > MOST_CHOICES or choices * 4 * factorial(assassins) > MOST_STEPS:
         raise TeamlensError(
             f"{assassins} Assassins on {shape[2]:,} open cells make too many states to solve. "
             "Lower env.size, env.assassins or env.stamina."
         )
+    check_memory(_BYTES_PER_CHOICE * choices, "These states", "Lower env.size or env.stamina.")
+
+
+def _choice_count(assassins: int, samurai_acts: bool) -> int:
+    return max(int(len(MOVES) ** assassins), len(SAMURAI_ACTIONS) * samurai_acts)
 
 
 def _transitions(env: "Pursuit", states: States) -> tuple[sparse.csr_array, Array]:
-    count, total = env.settings.assassins, int(np.prod(states.shape))
+    count, total = env.settings.assassins, prod(states.shape)
     joint = list(product(range(len(MOVES)), repeat=count))
-    sprints = len(SAMURAI_ACTIONS) * env.rules.samurai_acts
     # Whoever has fewer choices repeats some.
     choices = np.array(
         [
             (*joint[n % len(joint)], n % len(SAMURAI_ACTIONS))
-            for n in range(max(len(joint), sprints))
+            for n in range(_choice_count(count, env.rules.samurai_acts))
         ],
         np.int32,
     )[..., None]

@@ -129,14 +129,16 @@ def write_codes(
             seen[BEARING] = quadrant + in_sight * (near - quadrant)
             seen[WALLS], seen[COMPLEXITY] = ground[cell].ways, chart.corridors + chart.dead_ends
             is_known, is_wide = in_sight | rules.tracking, unsigned(abs(right) > abs(down))
-            seen[TO_OPPONENT] = _ONE_WAY[is_wide, unsigned(ways)] * is_known
+            seen[TO_OPPONENT] = _ONE_WAY[is_wide, unsigned(ways)]
             seen[TO_EXIT] = _ONE_WAY[0, ground[cell].exitward]
             assassin = world.assassins[_assassin_for(world, agent)]
             lead = min(
                 max(ground[opponent].to_exit - ground[cell].to_exit, -_LONGEST_LEAD), _LONGEST_LEAD
             )
             seen[DISTANCE] = _DISTANCES[unsigned(length(assassin.route))] * is_known
-            seen[LEAD] = _LEADS[unsigned(lead + _LONGEST_LEAD)] * is_known
+            seen[LEAD] = _LEADS[unsigned(lead + _LONGEST_LEAD)]
+            if not is_known:  # a distance of 0 says that these two hold the quadrant
+                seen[TO_OPPONENT], seen[LEAD] = divmod(quadrant, 3)
             seen[CLUSTERING] = min(assassin.crowd, _MOST_CLUSTERING)
             seen[CORNERING] = world.status.cornering * in_sight
 

@@ -11,7 +11,6 @@ from teamlens.envs.pursuit.game import (
     CAPTURE,
     COLLISION,
     CROWDING,
-    ENGAGED,
     ESCAPE,
     FLANKING,
     GOES_ON,
@@ -75,7 +74,8 @@ def play_games(
         if batch.episode[lane] != NO_EPISODE:
             world = world_in(worlds, lane)
             _survey(world, atlas, rules, scratch)
-            if not world.status.samurai_to_move:
+            is_half = rules.in_turns and rules.samurai_acts and not world.status.samurai_to_move
+            if world.status.outcome != GOES_ON or not is_half:
                 _note_formation(world, batch.events[lane])
             settle_round(batch, lane, len(world.assassins), world.status.outcome, rules.pay)
             _give_turn(world, rules, batch, lane, not world.status.samurai_to_move)
@@ -203,14 +203,13 @@ def _survey(world: World, atlas: Atlas, rules: Rules, scratch: Scratch) -> None:
 
 @inlined
 def _note_formation(world: World, events: Array) -> None:
-    engaged, once, twice = 0, 0, 0
+    once = twice = 0
     for own in world.assassins:
         ways = outward(own.route) * (length(own.route) <= REACH)
-        engaged, twice, once = engaged + (ways != 0), twice | once & ways, once | ways
+        twice, once = twice | once & ways, once | ways
     for index, own in enumerate(world.assassins):
-        ways = outward(own.route) * (length(own.route) <= REACH) * (engaged > 1)
-        events[index, CROWDING] = own.crowd
-        events[index, ENGAGED], events[index, FLANKING] = ways != 0, ways & ~twice != 0
+        ways = outward(own.route) * (length(own.route) <= REACH)
+        events[index, CROWDING], events[index, FLANKING] = own.crowd, ways & ~twice != 0
 
 
 @inlined

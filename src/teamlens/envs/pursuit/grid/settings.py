@@ -1,5 +1,6 @@
 """The settings of `pursuit`, and the sizes that follow from them."""
 
+from collections.abc import Collection
 from functools import cached_property
 from os import PathLike, fspath
 from typing import Any, Literal, Self
@@ -10,9 +11,10 @@ from pydantic import Field, field_validator, model_validator
 from teamlens.core.arrays import Array
 from teamlens.envs.pursuit.game import GameSettings
 from teamlens.envs.pursuit.grid import drawings
-from teamlens.envs.pursuit.grid.drawings import ASSASSIN, EXIT, GROUND, SAMURAI, WALL
+from teamlens.envs.pursuit.grid.drawings import ASSASSIN, EXIT, GROUND, WALL
 
 _STEPS_PER_SIDE = 4
+_GENERATOR_KEYS = ("size", "density", "style", "maps", "map_seed")
 
 
 class PursuitSettings(GameSettings):
@@ -60,6 +62,12 @@ class PursuitSettings(GameSettings):
         None, ge=1, le=10**6, description="The time limit, in rounds. `auto`: 4 × (width + height)."
     )
 
+    @classmethod
+    def displaced_by(cls, keys: Collection[str]) -> Collection[str]:
+        if "map" in keys:
+            return _GENERATOR_KEYS
+        return ["map"] * any(key in keys for key in _GENERATOR_KEYS)
+
     @field_validator("map", mode="before")
     @classmethod
     def _as_drawing(cls, given: Any) -> Any:
@@ -69,8 +77,9 @@ class PursuitSettings(GameSettings):
 
     @model_validator(mode="after")
     def _all_fit(self) -> Self:
-        if self.map and self.map_seed is not None:
-            raise ValueError("Give env.map or env.map_seed, not both.")
+        for key in _GENERATOR_KEYS if self.map else ():
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"Give env.map or env.{key}, which generates maps, not both.")
         if self.assassins >= self.open_cells:
             raise ValueError(
                 f"{self.assassins:,} Assassins and a Samurai do not fit on a map with "
@@ -130,7 +139,3 @@ class PursuitSettings(GameSettings):
             zone = nearest[: self.exit_size**2]
             signs[rows[zone], columns[zone]] = EXIT
         return signs
-
-    @property
-    def marks_starts(self) -> bool:
-        return bool(self.marked(SAMURAI) or self.marked(ASSASSIN))

@@ -8,6 +8,7 @@ from teamlens.core.arrays import Array
 from teamlens.core.kernels import Record, called, inlined, pasted, unsigned
 from teamlens.envs.pursuit.game import Pay, pay_from
 from teamlens.envs.pursuit.grid.atlas import UNKNOWN_ROUTES, Atlas, place, routes_from
+from teamlens.envs.pursuit.grid.drawings import ASSASSIN as ASSASSIN_MARK
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
 
 STATUS = np.dtype(
@@ -80,7 +81,7 @@ def rules_from(settings: PursuitSettings) -> Rules:
         panic=settings.panic,
         least_stamina=settings.least_stamina,
         most_stamina=settings.stamina,
-        start_gap=_START_GAP if has_room and not settings.marks_starts else 1,
+        start_gap=_START_GAP if has_room and not settings.marked(ASSASSIN_MARK) else 1,
         pay=pay_from(settings),
     )
 
