@@ -12,7 +12,11 @@ from teamlens.core.env import Episodes
 from teamlens.core.policy import Controller, IdlePolicy, RandomPolicy
 from teamlens.envs.pursuit.grid import observation
 from teamlens.envs.pursuit.grid.mapmaking import STYLES
+from teamlens.runs.keys import gather_keys
 from teamlens.runs.playing import play_episodes
+from teamlens.runs.replica import Replica
+from teamlens.runs.training import plan_from_keys
+from tests.conftest import QUIET
 from tests.pursuit import ending, events, play, position, recipe, started
 
 
@@ -215,3 +219,24 @@ def test_nobody_runs_through_an_assassin_between_two_steps():
     decision.amounts[0] = (1, 0), (-2, 0)
     env.step(decision)
     assert env.worlds.places[0, :, 0].tolist() == [5.5, 4.75] and ending(env) == "capture"
+
+
+@pytest.mark.parametrize(("name", "algo"), [("pursuit", "dqn"), ("pursuit-continuous", "ppo")])
+def test_networks_find_captures_that_random_play_never_makes(tmp_path, name, algo):
+    settings = {"env.size": 10, "env.stamina": 2}
+    run = teamlens.train(name, algo, steps=1.2e6, settings=settings, out=tmp_path, **QUIET)
+    scores = teamlens.evaluate(run, episodes=500)
+    assert scores.outcomes["capture"] > scores.baselines["greedy"].outcomes["capture"]
+    assert scores.baselines["random"].outcomes["capture"] < 0.03
+
+
+def test_a_hint_pays_only_the_learner_and_only_in_the_first_half():
+    def after(hint, remaining):
+        keys = gather_keys({"algo.hint": hint, "algo.lanes": 8}, ("env", "algo", "spec"))
+        replica = Replica(plan_from_keys("pursuit", "q", keys, None), 0)
+        totals = replica.play_round(remaining)
+        return totals.returns.max(), replica.weights("assassins")["entries"].max()
+
+    shown, learned = after(100, 1)
+    assert shown <= 1 and learned > 40
+    assert after(100, 0.5) == after(0, 0.5)

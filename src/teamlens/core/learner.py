@@ -90,6 +90,17 @@ class SelfPlaySettings(Settings):
     pool: int = Field(8, ge=1, le=256, description="Past versions of a team kept as opponents.")
 
 
+class HintSettings(Settings):
+    """A learner whose settings derive from these can be paid for the spec's `hint`."""
+
+    hint: float = Field(
+        0.0,
+        ge=0,
+        description="Where an environment names an event as a hint: a bonus for it in training, "
+        "which falls to 0 halfway through the budget.",
+    )
+
+
 def usual_lanes(spec: Spec) -> int:
     """Enough that a batch of steps outweighs the cost of a call, and no more: with a slow
     environment, each further lane means fewer finished episodes and updates."""

@@ -96,6 +96,8 @@ class Spec(PlainData):
     """The ways an episode can end. The first is that of reaching the time limit."""
     events: tuple[str, ...] = ()
     """What is counted per agent and step, such as kills."""
+    hint: str | None = None
+    """An event that tends to lead to reward, where that is too rare to find by chance."""
     features: tuple[str, ...] = ()
     """What `HasFeatures` measures. `x` and `y` are the agent's place, with y pointing up."""
     extent: tuple[float, float] | None = None

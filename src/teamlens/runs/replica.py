@@ -3,7 +3,9 @@
 import math
 
 from teamlens.core.arrays import Tree, copy_tree, fill_tree
+from teamlens.core.batch import Batch
 from teamlens.core.env import Episodes, PolicyMaker
+from teamlens.core.learner import HintSettings
 from teamlens.core.policy import Controller, one_per_team
 from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.curve import Curve
@@ -26,6 +28,11 @@ class Replica:
             team: recipe.kind(spec, spec.teams[team], recipe.parsed, lanes, seed)
             for team, recipe in manifest.learners.items()
         }
+        self._hints = {
+            team: recipe.parsed.hint
+            for team, recipe in manifest.learners.items()
+            if spec.hint and isinstance(recipe.parsed, HintSettings)
+        }
         self._league = None
         if League.suits(spec, manifest.learners):
             self._league = League(spec, self._learners, manifest.learners)
@@ -38,14 +45,15 @@ class Replica:
     def play_round(self, remaining: float) -> Totals:
         """Train up to the next point at which everything can be saved. Returns the episodes that
         ended, apart from those against past opponents."""
-        env, learners = self._env, self._learners.values()
+        env, hint_share = self._env, max(0.0, 2 * remaining - 1)
         if self._league:
             self._league.begin_round(remaining)
         for _ in range(self._period):
             decision = self._controller.decide(env.batch)
             env.step(decision)
-            for learner in learners:
-                learner.learn(env.batch, decision, remaining)
+            for team, learner in self._learners.items():
+                bonus = hint_share * self._hints.get(team, 0)
+                learner.learn(self._hinted(bonus) if bonus else env.batch, decision, remaining)
             self._tally.add(env.batch)
         ended = self._tally.take_finished()
         return ended.select(self._league.is_even_match(ended.episode)) if self._league else ended
@@ -87,6 +95,11 @@ class Replica:
         for learner in self._learners.values():
             learner.close()
         self._env.close()
+
+    def _hinted(self, bonus: float) -> Batch:
+        batch, spec = self._env.batch, self._env.spec
+        hints = batch.events[..., spec.events.index(spec.hint)]
+        return batch._replace(rewards=batch.rewards + bonus * hints)
 
     def _loop_arrays(self) -> Tree:
         return {

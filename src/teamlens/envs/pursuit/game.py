@@ -13,11 +13,13 @@ from teamlens.core.spec import Agent, Spec
 
 OUTCOMES = ("timeout", "capture", "escape")
 GOES_ON, CAPTURE, ESCAPE = range(len(OUTCOMES))
-EVENTS = ("capture", "collision", "crowding", "flanking", "move")
-CAPTOR, COLLISION, CROWDING, FLANKING, MOVE = range(len(EVENTS))
+EVENTS = ("capture", "collision", "crowding", "flanking", "approach", "move")
+CAPTOR, COLLISION, CROWDING, FLANKING, APPROACH, MOVE = range(len(EVENTS))
 REACH = 3
 """An Assassin this close closes the Samurai's ways that lead towards it."""
 
+# Random play almost never captures. Without the hint, a network often learns only to stand still.
+DEEP_DEFAULTS = {"standardise": False, "gamma": 0.97, "team_spirit": 0.5, "hint": 0.004}
 HEATMAPS = (
     Heatmap(name="Samurai's place", x="samurai_x", y="samurai_y"),
     Heatmap(name="captures", x="samurai_x", y="samurai_y", event="capture"),
@@ -92,7 +94,14 @@ def shared_spec(assassins: int, **own: Any) -> Spec:
             name="collisions", meaning="Moves stopped by a wall or a teammate.", count="collision"
         ),
     )
-    return Spec(outcomes=OUTCOMES, events=EVENTS, measures=measures, heatmaps=HEATMAPS, **own)
+    return Spec(
+        outcomes=OUTCOMES,
+        events=EVENTS,
+        hint="approach",
+        measures=measures,
+        heatmaps=HEATMAPS,
+        **own,
+    )
 
 
 def cast(

@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from teamlens.core.learner import SelfPlaySettings
+from teamlens.core.learner import HintSettings, SelfPlaySettings
 
 Sharing = Literal["shared", "conditioned", "heads", "role", "agent"]
 
 
-class DeepSettings(SelfPlaySettings):
+class DeepSettings(HintSettings, SelfPlaySettings):
     sharing: Sharing = Field(
         "heads",
         description="What a team's agents share: one network blind to role (`shared`), told the "

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from teamlens.core.learner import SelfPlaySettings
+from teamlens.core.learner import HintSettings, SelfPlaySettings
 from teamlens.learners.exploration import EpsilonSettings
 
 
-class TabularSettings(EpsilonSettings, SelfPlaySettings):
+class TabularSettings(EpsilonSettings, HintSettings, SelfPlaySettings):
     state: str | None = Field(
         None, description="Which of the environment's discrete states to use. `auto`: its first."
     )

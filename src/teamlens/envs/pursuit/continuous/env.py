@@ -14,7 +14,7 @@ from teamlens.envs.compiled import CompiledEnv
 from teamlens.envs.pursuit.continuous import observation
 from teamlens.envs.pursuit.continuous.rules import SPRINT, Rules, World, play_games, start_games
 from teamlens.envs.pursuit.continuous.scripts import Greedy
-from teamlens.envs.pursuit.game import GameSettings, cast, pay_from, shared_spec
+from teamlens.envs.pursuit.game import DEEP_DEFAULTS, GameSettings, cast, pay_from, shared_spec
 
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
@@ -49,7 +49,8 @@ class ContinuousPursuit(CompiledEnv):
     checks_for_nan = False
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"greedy": Greedy}
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "*": {"standardise": False, "gamma": 0.98, "entities": 3},
+        "*": DEEP_DEFAULTS | {"gamma": 0.98, "entities": 3},
+        "ppo": {"lr": 3e-3},
     }
 
     def __init__(self, settings: ContinuousSettings, lanes: int) -> None:

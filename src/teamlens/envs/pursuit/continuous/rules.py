@@ -8,6 +8,7 @@ from teamlens.core.batch import NO_EPISODE, Batch
 from teamlens.core.kernels import inlined, kernel, pasted
 from teamlens.core.streams import Key, uniform, world_key
 from teamlens.envs.pursuit.game import (
+    APPROACH,
     CAPTOR,
     CAPTURE,
     COLLISION,
@@ -163,6 +164,10 @@ def play_games(worlds: World, rules: Rules, actions: Array, batch: Batch) -> Non
         for index in range(samurai):
             push = float(actions[lane, index, 0]), float(actions[lane, index, 1])
             events[index, COLLISION] = _move(world, rules, index, push, 1.0)
+            before = gap(world.previous[index], world.places[-1])
+            events[index, APPROACH] = (
+                gap(world.places[index], world.places[-1]) < before - SPEED / 2
+            )
         _move(world, rules, samurai, run, top_speed)
         _note_bumps(world, events)
         outcome = CAPTURE if _is_caught(world, events) else GOES_ON

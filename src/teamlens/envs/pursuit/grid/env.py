@@ -17,7 +17,7 @@ from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
 from teamlens.core.streams import Key, branch, root_key
 from teamlens.envs.compiled import CompiledEnv
-from teamlens.envs.pursuit.game import cast, shared_spec
+from teamlens.envs.pursuit.game import DEEP_DEFAULTS, cast, shared_spec
 from teamlens.envs.pursuit.grid import observation
 from teamlens.envs.pursuit.grid.atlas import CELL, MOVES, cell_count, empty_atlas
 from teamlens.envs.pursuit.grid.features import FEATURES, measure_games
@@ -51,10 +51,9 @@ class Pursuit(CompiledEnv):
         "shortest-path": ShortestPath,
     }
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "*": {"standardise": False, "gamma": 0.97, "team_spirit": 0.5},
-        "ppo": {"lr": 3e-3, "entropy": 0.02, "entropy_falls": True},
-        "mappo": {"lr": 3e-3, "entropy": 0.02, "entropy_falls": True},
-        "q": {"gamma": 0.95, "epsilon_start": 0.3, "exploration": 0.6},
+        "*": DEEP_DEFAULTS,
+        "ppo": {"lr": 3e-3},
+        "q": {"gamma": 0.95, "hint": 0, "epsilon_start": 0.3, "exploration": 0.6},
     }
 
     def __init__(self, settings: PursuitSettings, lanes: int) -> None:

@@ -7,6 +7,7 @@ from teamlens.core.batch import NO_EPISODE, Batch
 from teamlens.core.kernels import called, inlined, kernel, prefetch, unsigned
 from teamlens.core.streams import Key, branch, uniform, world_key
 from teamlens.envs.pursuit.game import (
+    APPROACH,
     CAPTOR,
     CAPTURE,
     COLLISION,
@@ -26,6 +27,7 @@ from teamlens.envs.pursuit.grid.atlas import (
     STAY,
     Atlas,
     count_ways,
+    inward,
     length,
     outward,
     row_for,
@@ -157,6 +159,8 @@ def _move_assassins(
     for index, own in enumerate(world.assassins):
         scratch.holders[own.previous] = claims[own.target] = NOBODY
         events[index, COLLISION] = (own.cell == own.previous) & (actions[index, 0] != STAY)
+        is_inward = way(actions[index, 0]) & inward(own.route) != 0
+        events[index, APPROACH] = is_inward & (own.cell != own.previous)
 
 
 @called
