@@ -3,7 +3,7 @@
 import tempfile
 
 import teamlens
-from benchmarks.processes import trained
+from benchmarks.processes import on_every_core, trained
 from benchmarks.results import Result, Table
 from teamlens.runs.wording import estimate_text, number
 
@@ -12,6 +12,7 @@ _LEARNERS = (
     ("`q`", "q", 10, 30, {}),
     ("`q`, state `paths`", "q", 10, 30, {"algo.state": "paths"}),
     ("`q`, state `paper`", "q", 10, 30, {"algo.state": "paper"}),
+    ("`q`, a table each", "q", 10, 30, {"algo.sharing": "agent"}),
     ("`ppo`", "ppo", 3, 120, {}),
     ("`dqn`", "dqn", 1, 120, {}),
 )
@@ -27,14 +28,18 @@ def _cells(scores):
     return [percent(measures["capture rate"]), *(number(measures[name].mean) for name in _SHOWN)]
 
 
+def learned(algo, seeds, seconds, keys):
+    with tempfile.TemporaryDirectory() as out:
+        trained(out, "pursuit", "--algo", algo, "--seconds", seconds, "--seeds", seeds, keys=keys)
+        return teamlens.evaluate(out, episodes=_EPISODES)
+
+
 def run():
     rows, rates = [], {}
-    for label, algo, seeds, seconds, keys in _LEARNERS:
-        with tempfile.TemporaryDirectory() as out:
-            trained(
-                out, "pursuit", "--algo", algo, "--seconds", seconds, "--seeds", seeds, keys=keys
-            )
-            scores = teamlens.evaluate(out, episodes=_EPISODES)
+    # A table takes one core, and a network both.
+    every = on_every_core(learned, [job[1:] for job in _LEARNERS if job[1] == "q"])
+    every += [learned(*job[1:]) for job in _LEARNERS if job[1] != "q"]
+    for (label, _, seeds, seconds, _), scores in zip(_LEARNERS, every, strict=True):
         by_seed = [each.outcomes["capture"] for each in scores.seeds.values()]
         pairs = [
             scores.paired[name]["capture time"].difference for name in ("greedy", "shortest-path")
@@ -44,7 +49,6 @@ def run():
             [label, budget, *_cells(scores), *map(estimate_text, pairs), f"{min(by_seed):.1%}"]
         )
         rates[label] = scores.outcomes["capture"]
-        print(*rows[-1], flush=True)
     greedy, shortest = (
         scores.baselines[n].outcomes["capture"] for n in ("greedy", "shortest-path")
     )

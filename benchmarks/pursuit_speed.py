@@ -54,9 +54,9 @@ def run():
         figure = f"{peak:.2f} GB; {position.steps / position.seconds:,.0f} steps/s"
         yield Result(label, figure, "2 GB", peak < 2)
     teams = (2, 4, 8, 16, 32, 64)
-    costs = [1e9 / count / _our_rate(3, assassins=count, size=32) for count in teams]
+    costs = [1e9 / count / _our_rate(3, assassins=count, size=32, map_seed=0) for count in teams]
     yield Table(
-        ["Assassins, on 32×32", *map(str, teams)],
+        ["Assassins, on one 32×32 map", *map(str, teams)],
         [["ns per Assassin and step", *(f"{cost:.0f}" for cost in costs)]],
         max(costs) <= 1.5 * costs[0],
     )

@@ -123,7 +123,7 @@ class Blueprint:
     workers: int = 0
     """The processes that share its lanes."""
     most_test_lanes: int | None = None
-    """Set where more lanes would only play the same episodes again, or take too much memory."""
+    """Set where more lanes would only play the same episodes again."""
     model: Callable[[], Model] | None = None
     """Writes the game out for an exact solver, or says why it cannot."""
     one_at_a_time: bool = False

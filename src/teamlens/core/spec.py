@@ -119,6 +119,8 @@ class Spec(PlainData):
     """Agents come under names of their own, and each takes a free seat of its role."""
     expected_steps: int | None = None
     """A length that few episodes will pass, where the time limit says little about it."""
+    most_lanes: int = 2**16
+    """More copies than this, unless a user asks for them, would be too large or too slow."""
     step_cost: float = 0.0
     """Roughly, the seconds that one step of one lane takes. 0 for a compiled environment."""
 

@@ -92,8 +92,7 @@ def efficient_lanes(recipe: EnvRecipe) -> int:
     if spec.step_cost:
         return recipe.blueprint.most_test_lanes or max(usual_lanes(spec), recipe.blueprint.workers)
     per_lane = len(spec.agents) * (spec.observation_size + prod(spec.image_shape) // 4)
-    most = min(4096, recipe.blueprint.most_test_lanes or 4096)
-    return min(most, max(1, _OBSERVED_NUMBERS_PER_STEP // max(per_lane, 1)))
+    return min(4096, spec.most_lanes, max(1, _OBSERVED_NUMBERS_PER_STEP // max(per_lane, 1)))
 
 
 def _is_serial(recipe: EnvRecipe) -> bool:

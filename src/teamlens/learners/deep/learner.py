@@ -134,7 +134,7 @@ class DeepLearner(Learner):
     def _usual_lanes(cls, spec: Spec, agents: Sequence[int], settings: DeepSettings) -> int:
         seats = _IMAGE_SEATS if spec.image_shape[0] else _SEATS
         seats *= _GPU_FACTOR if settings.device == "gpu" else 1
-        lanes = max(8, seats // len(agents))
+        lanes = min(spec.most_lanes, max(8, seats // len(agents)))
         return min(lanes, usual_lanes(spec)) if spec.step_cost else lanes
 
     def _act_with(self, progress: Progress) -> None:

@@ -48,7 +48,7 @@ class QLearner(Learner):
     @classmethod
     def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: TabularSettings) -> int:
         lanes = usual_lanes(spec) if spec.step_cost else max(8, _SEATS // len(spec.agents))
-        lanes = settings.lanes or lanes
+        lanes = settings.lanes or min(lanes, spec.most_lanes)
         needed = table_bytes(spec, index_for(spec, agents, settings))
         needed += 8 * lanes * len(spec.agents) * spec.observation_size
         remedy = "Choose a smaller algo.state, algo.lanes or world, or a deep learner such as ppo."

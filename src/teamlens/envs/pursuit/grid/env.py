@@ -33,9 +33,9 @@ if TYPE_CHECKING:
 
 _SUPPLY = np.dtype([("key", np.uint64), ("maps", np.int64)])
 """Where maps come from. With 0 `maps`, every episode gets a fresh one."""
-_RUN = 32
-"""Training episodes in a row on one map, which keeps it in the processor's cache."""
-_TEST_CELLS = 2**18
+_CELLS_IN_ALL_LANES = 2**20
+_CELLS_PER_REPEAT, _MOST_REPEATS = 10, 256
+_QUICK_CELLS, _SECONDS_IF_SLOW = 80 * 80, 60
 
 
 class Pursuit(CompiledEnv):
@@ -67,6 +67,8 @@ class Pursuit(CompiledEnv):
             settings.size, STYLES.index(settings.style), settings.most_blocked, settings.exit_size
         )
         self._supply = np.zeros(1, _SUPPLY)
+        # Training plays a map several times in a row, while its paths are at hand.
+        self._repeats = min(cell_count(settings.shape) // _CELLS_PER_REPEAT, _MOST_REPEATS)
         if settings.map:
             enter_drawing(self.atlas, settings.signs)
             self.worlds.statuses["map_key"] = self.atlas.charts["key"]
@@ -83,6 +85,7 @@ class Pursuit(CompiledEnv):
             features=FEATURES,
             extent=settings.shape[::-1],
             is_grid=True,
+            most_lanes=max(2, _CELLS_IN_ALL_LANES // cell_count(settings.shape)),
             layout=observation.observation_layout(settings),
             takes_turns=settings.samurai_has_turns,
         )
@@ -90,12 +93,14 @@ class Pursuit(CompiledEnv):
     @classmethod
     def blueprint(cls, settings: PursuitSettings) -> Blueprint:
         blueprint = replace(super().blueprint(settings), model=partial(_model, settings))
+        cells = cell_count(settings.shape)
+        if cells > _QUICK_CELLS:
+            blueprint = replace(blueprint, default_budget={"seconds": _SECONDS_IF_SLOW})
         if settings.has_one_map:
             remark = "There is one map, so evaluation differs from training only in its starts."
             return replace(blueprint, remarks=(remark,))
-        cells = cell_count(settings.shape)
         check_memory(settings.maps * cells * CELL.itemsize, "These maps", "Lower env.maps.")
-        return replace(blueprint, most_test_lanes=max(1, _TEST_CELLS // cells))
+        return blueprint
 
     def world_arrays(self) -> Tree:
         return {**self.worlds._asdict(), "supply": self._supply}
@@ -115,7 +120,7 @@ class Pursuit(CompiledEnv):
 
     def start(self, lanes: Mask) -> None:
         if not self.settings.map:
-            _deal_maps(self.worlds.statuses, lanes, self.batch.episode, self._supply)
+            _deal_maps(self.worlds.statuses, lanes, self.batch.episode, self._supply, self._repeats)
             self._provide_maps(lanes)
         start_games(self.worlds, self.atlas, self.rules, self.scratch, lanes, self.batch)
 
@@ -159,10 +164,12 @@ def _model(settings: PursuitSettings) -> Model:
 
 
 @kernel
-def _deal_maps(statuses: Array, lanes: Mask, episodes: Array, supplies: Array) -> None:
+def _deal_maps(
+    statuses: Array, lanes: Mask, episodes: Array, supplies: Array, repeats: int
+) -> None:
     supply = supplies[0]
     for lane in range(len(lanes)):
         if lanes[lane]:
-            number = episodes[lane] // _RUN % supply.maps if supply.maps else episodes[lane]
+            number = episodes[lane] // repeats % supply.maps if supply.maps else episodes[lane]
             statuses[lane].slot = number if supply.maps else lane
             statuses[lane].map_key = branch(Key(supply.key), number)
