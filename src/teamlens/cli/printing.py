@@ -1,7 +1,7 @@
 """Results as tables in the terminal."""
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -89,10 +89,17 @@ def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:
 
 
 def print_table(titles: list[str], rows: Iterable[list[str]], numeric: bool = False) -> None:
-    table = Table(box=box.SIMPLE_HEAD)
-    for index, title in enumerate(titles):
+    """Text wraps. Numbers that do not fit go on in a second table."""
+    console, rows = Console(markup=False, emoji=False, highlight=False), list(rows)
+    widths = accumulate(2 + max(map(len, column)) for column in zip(titles, *rows, strict=True))
+    shown = max(2, sum(width <= console.width for width in widths)) if numeric else len(titles)
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=numeric, pad_edge=not numeric)
+    for index, title in enumerate(titles[:shown]):
         justify = "right" if numeric and index else "left"
         table.add_column(title, justify=justify, no_wrap=not index, overflow="fold")  # type: ignore[arg-type]
     for row in rows:
-        table.add_row(*row)
-    Console(markup=False, emoji=False, highlight=False).print(table)
+        table.add_row(*row[:shown])
+    console.print(table)
+    if titles[shown:]:
+        rest = [[row[0], *row[shown:]] for row in (titles, *rows)]
+        print_table(rest[0], rest[1:], numeric)

@@ -87,6 +87,10 @@ def score_rows(evaluation: "Evaluation") -> list[list[str]]:
     ]
 
 
+def event_rows(evaluation: "Evaluation") -> list[list[str]]:
+    return [[agent, *map(number, counts.values())] for agent, counts in evaluation.events.items()]
+
+
 def further_tables(evaluation: "Evaluation") -> list[tuple[list[str], list[list[str]]]]:
     """Titles and rows, for each of these that applies: measures, pairs, mixed games, seeds."""
     every = contenders(evaluation)
