@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from teamlens.cli import main
+from teamlens.cli.printing import print_table
 from tests.conftest import run_command
 from tests.logs import planted_log
 
@@ -162,3 +163,10 @@ def test_a_bad_config_file_names_the_cause(cli, tmp_path, text, message):
     (tmp_path / "a.toml").write_text(text)
     code, _, err = cli("train kaz --config a.toml")
     assert code == 2 and message in err
+
+
+def test_a_table_too_wide_for_the_terminal_goes_on_below_with_every_number_whole(capsys):
+    cells = [f"{n}.25 ± 0.0125" for n in range(1000, 1009)]
+    print_table(["", *"abcdefghi"], [["row", *cells]], numeric=True)
+    printed = capsys.readouterr().out
+    assert all(cell in printed for cell in cells) and printed.count("row") > 1

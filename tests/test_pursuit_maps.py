@@ -107,6 +107,8 @@ def test_a_full_map_still_plays():
         ".\t.\t█\t.\tE\n.\t█\t█\t.\t.\n.\t.\t.\t.\t.",
         ",,,\n,.,.,#,.,E\n,.,#,#,.,.\n,.,.,.,.,.,\n",
         *(f"{title}\n{CLEAN}" for title in ("Tests", "Gate", "5x3", "# Level 12.")),
+        "\n".join(";".join(f'"{sign}"' for sign in row) for row in CLEAN.split()),
+        f"```text\n{CLEAN}```\n",
         MOVING_AI,
         MOVING_AI.upper().replace("\n", "\r\n"),
         "The map\nMap\nwidth: 5\nheight: 3\nmap\n\n.g@.e\n.tw..\ns....\n\n",

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from PIL import Image, ImageDraw, ImageFont
 
+from teamlens.core.arrays import Array
 from teamlens.core.drawing import Painter
 from teamlens.runs.replays import Replay
 
 _WIDTH = 640
 _BOARD_HEIGHT = 26
 _BOARD, _TEXT = "#14171f", "#e8eaf0"
-_MOST_AGENTS_LISTED = 5
+_MOST_AGENTS_LISTED, _MARGIN, _ROOM = 5, 12, _WIDTH - 80
 _PALETTE_SAMPLES = 12
 _BACKDROP_COLOURS = 96
 _LAST_FRAME_MILLISECONDS = 2000
@@ -39,11 +40,25 @@ def replay_gif(replay: Replay) -> bytes:
     return gif.getvalue()
 
 
+def _label(name: str, total: float) -> str:
+    return f"{name}  {total:.4g}"
+
+
 class _Frames:
     def __init__(self, replay: Replay) -> None:
         self._replay = replay
         self._painter = Painter(replay.artwork, _WIDTH / replay.artwork.backdrop.width)
         self._font = ImageFont.load_default(13)
+        spec, colours = replay.spec, replay.artwork.agent_colours
+        agents = [(n, replay.returns[:, seat], colours[n]) for seat, n in enumerate(spec.names)]
+        teams = [(t, replay.returns[:, own].sum(axis=1), _TEXT) for t, own in spec.teams.items()]
+        fits = len(agents) <= _MOST_AGENTS_LISTED and len(agents) * self._widest(agents) <= _ROOM
+        self._entries = agents if fits else teams
+        self._pitch = self._widest(self._entries)
+
+    def _widest(self, entries: list[tuple[str, Array, str]]) -> float:
+        labels = {_label(name, total) for name, totals, _ in entries for total in totals}
+        return 2 * _MARGIN + max(map(self._font.getlength, labels))
 
     def picture(self, step: int) -> Image.Image:
         scene = self._painter.paint(self._replay.frames[step])
@@ -67,20 +82,10 @@ class _Frames:
         return varied
 
     def _write_board(self, draw: ImageDraw.ImageDraw, step: int, y: int) -> None:
-        replay, returns = self._replay, self._replay.returns[step]
-        if len(replay.spec.agents) <= _MOST_AGENTS_LISTED:
-            colours = replay.artwork.agent_colours
-            entries = [
-                (name, total, colours[name])
-                for name, total in zip(replay.spec.names, returns, strict=True)
-            ]
-        else:
-            entries = [
-                (team, returns[seats].sum(), _TEXT) for team, seats in replay.spec.teams.items()
-            ]
-        for index, (name, total, colour) in enumerate(entries):
-            x = 12 + 108 * index
+        replay = self._replay
+        for index, (name, totals, colour) in enumerate(self._entries):
+            x = _MARGIN + self._pitch * index
             draw.ellipse((x, y - 4, x + 8, y + 4), colour)
-            draw.text((x + 14, y), f"{name}  {total:.4g}", _TEXT, self._font, "lm")
+            draw.text((x + 14, y), _label(name, totals[step]), _TEXT, self._font, "lm")
         ended = step == len(replay.frames) - 1 and replay.outcome
-        draw.text((_WIDTH - 12, y), ended or f"step {step}", _TEXT, self._font, "rm")
+        draw.text((_WIDTH - _MARGIN, y), ended or f"step {step}", _TEXT, self._font, "rm")

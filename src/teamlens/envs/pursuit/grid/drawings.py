@@ -18,6 +18,7 @@ _MOST_BYTES = 8 * MOST_CELLS
 _DRAWN = dict.fromkeys("#@X█", WALL) | {" ": GROUND} | {sign: sign for sign in ".ESA"}
 _MOVING_AI = dict.fromkeys(".GS", GROUND) | dict.fromkeys("@OTW", WALL) | {EXIT: EXIT}
 _SEPARATORS = re.compile(r"[\s,;]")
+_QUOTES = re.compile(r"[\"`]")
 _CELL_ENDS = re.compile(r"[\t,;]")
 _HEADER = re.compile(r"(HEIGHT|WIDTH)[\s,;:=]+(\d+)[\s,;]*")
 
@@ -29,7 +30,7 @@ def tidy_drawing(given: str) -> str:
     """From a file's path, or from a drawing itself, which has a line break in it. Ground that is
     cut off from the largest region becomes wall."""
     name, text = ("env.map", given) if "\n" in given else (given, _read(Path(expanduser(given))))  # noqa: PTH111
-    every = list(enumerate(text.upper().splitlines(), 1))
+    every = list(enumerate(_QUOTES.sub("", text).upper().splitlines(), 1))
     lines = [(number, line.rstrip()) for number, line in every if _SEPARATORS.sub("", line)]
     words = [_SEPARATORS.sub("", line) for _, line in lines]
     if "MAP" in words and any(_HEADER.fullmatch(line.strip()) for _, line in lines):
