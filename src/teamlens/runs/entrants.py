@@ -91,9 +91,9 @@ class Setup:
             map(is_trusted, (own.name, name_for(source)))
         )
         inherited = {k: v for k, v in own.settings.items() if is_own or k == "messages"}
-        if source in ENVIRONMENTS:
+        if isinstance(source, str) and source in ENVIRONMENTS.paths:
             given = [*map(plain_key, self.keys["env"])]
-            for key in ENVIRONMENTS[str(source)].settings_type.displaced_by(given):
+            for key in ENVIRONMENTS[source].settings_type.displaced_by(given):
                 inherited.pop(key, None)
         facts = overridden(own.facts if is_own else {}, self.keys["spec"])
         values = overridden(inherited, self.keys["env"])
