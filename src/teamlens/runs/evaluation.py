@@ -53,9 +53,12 @@ def fit_to_budget(
     contenders = baselines + len(entrant.policies) * (
         1 + baselines * len(_rivals(entrant.env.spec))
     )
-    policy = next(iter(entrant.policies.values()))
-    each = 0.8 * seconds / contenders
-    return episodes.part(0, affordable_episodes(entrant.env, policy, len(episodes), each, stretch))
+    each, recipe, count = 0.8 * seconds / contenders, entrant.env, len(episodes)
+    count = affordable_episodes(recipe, next(iter(entrant.policies.values())), count, each, stretch)
+    # A script that searches may cost far more than the team does.
+    for script in recipe.blueprint.scripts.values():
+        count = affordable_episodes(recipe.batched(), script, count, each, stretch)
+    return episodes.part(0, count)
 
 
 def evaluate_entrant(

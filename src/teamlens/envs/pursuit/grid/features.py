@@ -2,7 +2,7 @@
 
 from teamlens.core.arrays import Array
 from teamlens.core.kernels import inlined, kernel
-from teamlens.envs.pursuit.grid.atlas import Atlas, count_ways, length, outward, place, routes_from
+from teamlens.envs.pursuit.grid.atlas import Atlas, count_ways, length, outward, place
 from teamlens.envs.pursuit.grid.world import World, Worlds, offset, world_in
 
 FEATURES = (
@@ -20,20 +20,21 @@ def measure_games(worlds: Worlds, atlas: Atlas, features: Array, contexts: Array
         if world.status.samurai == 0:  # a lane that never had an episode
             continue
         status, ground = world.status, atlas.maps[world.status.slot]
-        row, clustering = routes_from(atlas, status.slot, status.samurai), _clustering(world, atlas)
+        clustering = _clustering(world, atlas)
         chart, samurai = atlas.charts[status.slot], ground[status.samurai]
         for agent in range(features.shape[1]):
             is_assassin, measured = agent < len(world.assassins), features[lane, agent]
-            assassin = world.assassins[agent if is_assassin else status.nearest].cell
+            own = world.assassins[agent if is_assassin else status.nearest]
+            assassin, route = own.cell, own.route
             measured[X], measured[Y] = _centre(atlas, assassin if is_assassin else status.samurai)
             measured[SAMURAI_X], measured[SAMURAI_Y] = _centre(atlas, status.samurai)
-            measured[DISTANCE] = length(atlas.routes[row, assassin])
+            measured[DISTANCE] = length(route)
             measured[LEAD] = samurai.to_exit - ground[assassin].to_exit
             measured[CLUSTERING], measured[CORNERING] = clustering, status.cornering
             measured[TO_EXIT], measured[STAMINA] = samurai.to_exit, status.stamina
             measured[WAYS] = count_ways(samurai.ways)
             measured[CORRIDORS], measured[DEAD_ENDS] = chart.corridors, chart.dead_ends
-            sides = outward(atlas.routes[row, assassin])
+            sides = outward(route)
             contexts[lane, agent] = count_ways((sides & -sides) - 1)
 
 
