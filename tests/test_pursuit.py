@@ -177,6 +177,12 @@ def test_without_tracking_an_assassin_knows_only_the_quadrant_of_a_far_samurai()
     assert (seen("AS.......", False) != seen("A.S......", False)).any()
 
 
+def test_the_final_observation_shows_the_clock_run_out():
+    env = position("A...#.... ........S", max_cycles=2, repulsion=0)
+    play(env, "stay"), play(env, "stay")
+    assert ending(env) == "timeout" and env.batch.final_observations[0, 0, observation._TIME] == 1
+
+
 def test_writing_only_the_columns_that_tables_read_changes_none_of_them():
     whole, brief = recipe().build(64), recipe().build(64)
     brief.limit_observations(whole.spec.agents[0].views[0].reach)

@@ -7,7 +7,7 @@ from PIL import Image
 from teamlens.core.sketch import Point, Sketch
 from teamlens.envs.pursuit import sprites
 from teamlens.envs.pursuit.artist import PursuitArtist
-from teamlens.envs.pursuit.continuous.rules import BODY, EXIT_RADIUS
+from teamlens.envs.pursuit.continuous.world import BODY, EXIT_RADIUS
 
 if TYPE_CHECKING:
     from teamlens.envs.pursuit.continuous.env import ContinuousPursuit

@@ -12,8 +12,9 @@ from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
 from teamlens.envs.compiled import CompiledEnv
 from teamlens.envs.pursuit.continuous import observation
-from teamlens.envs.pursuit.continuous.rules import SPRINT, Rules, World, play_games, start_games
+from teamlens.envs.pursuit.continuous.rules import play_games, start_games
 from teamlens.envs.pursuit.continuous.scripts import Greedy
+from teamlens.envs.pursuit.continuous.world import SPRINT, Rules, World
 from teamlens.envs.pursuit.game import DEEP_DEFAULTS, GameSettings, cast, pay_from, shared_spec
 
 if TYPE_CHECKING:

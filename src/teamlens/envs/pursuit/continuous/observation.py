@@ -5,7 +5,7 @@ import math
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.kernels import inlined, kernel
 from teamlens.core.layout import Layout, Rows
-from teamlens.envs.pursuit.continuous.rules import (
+from teamlens.envs.pursuit.continuous.world import (
     Rules,
     World,
     clearance,

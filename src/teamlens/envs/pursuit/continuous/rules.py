@@ -1,12 +1,28 @@
-"""The rules of `pursuit-continuous`. Lengths are in the grid's cells, and y points up."""
+"""The rules of `pursuit-continuous`."""
 
 import math
-from typing import NamedTuple, TypeAlias
 
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.batch import NO_EPISODE, Batch
-from teamlens.core.kernels import inlined, kernel, pasted
+from teamlens.core.kernels import inlined, kernel
 from teamlens.core.streams import Key, uniform, world_key
+from teamlens.envs.pursuit.continuous.samurai import follow_field, may_sprint
+from teamlens.envs.pursuit.continuous.world import (
+    BODY,
+    CAPTURE_GAP,
+    EXIT_RADIUS,
+    SPEED,
+    SPRINT,
+    Rules,
+    Vector,
+    World,
+    clearance,
+    gap,
+    norm,
+    slide,
+    to_exit,
+    world_in,
+)
 from teamlens.envs.pursuit.game import (
     APPROACH,
     CAPTOR,
@@ -17,87 +33,15 @@ from teamlens.envs.pursuit.game import (
     FLANKING,
     GOES_ON,
     REACH,
-    Pay,
     settle_round,
 )
 
-Vector: TypeAlias = tuple[float, float]
-
-BODY, EXIT_RADIUS = 0.35, 2.0
-"""The radius of a body, and of the escape zone around the top right corner."""
-SPEED, SPRINT = 0.5, 2.0
-"""The length of a step, and what a sprint multiplies it by."""
-CAPTURE_GAP, CROWDING_GAP, START_GAP = 2 * BODY, 1.5, 3.0
+CROWDING_GAP, START_GAP = 1.5, 3.0
 LEAST_RADIUS, MOST_RADIUS, PASSAGE = 0.6, 1.6, 3 * BODY
 """Obstacles keep PASSAGE from each other and from the edge, so all ground is connected."""
-_HEADINGS, _TRIES, _HEAD_START = 24, 200, 0.7
-_COS, _SIN = math.cos(2 * math.pi / _HEADINGS), math.sin(2 * math.pi / _HEADINGS)
-_OBSTACLE_AVERSION = 0.05
+_TRIES, _HEAD_START = 200, 0.7
 _APART = math.cos(math.radians(60))
 """An Assassin within REACH flanks if no other lies within this angle, seen from the Samurai."""
-
-
-class Rules(NamedTuple):
-    size: float
-    samurai_acts: bool
-    sight: float
-    panic: float
-    repulsion: float
-    least_stamina: int
-    most_stamina: int
-    pay: Pay
-
-
-class World(NamedTuple):
-    """One lane's; or with a leading axis, those of all lanes."""
-
-    places: Array
-    """The Assassins', then the Samurai's."""
-    previous: Array
-    obstacles: Array
-    """x, y and radius. One that found no room has the radius 0."""
-    stamina: Array
-
-
-@pasted
-def world_in(worlds: World, lane: int) -> World:
-    return World(
-        worlds.places[lane], worlds.previous[lane], worlds.obstacles[lane], worlds.stamina[lane]
-    )
-
-
-@inlined
-def norm(x: float, y: float) -> float:
-    return math.sqrt(x * x + y * y)
-
-
-@inlined
-def gap(one: Array, other: Array) -> float:
-    return norm(one[0] - other[0], one[1] - other[1])
-
-
-@inlined
-def to_exit(rules: Rules, x: float, y: float) -> float:
-    return norm(rules.size - x, rules.size - y) - EXIT_RADIUS
-
-
-@inlined
-def clearance(world: World, x: float, y: float) -> float:
-    """From a point to the nearest obstacle's edge."""
-    least = math.inf
-    for obstacle in world.obstacles:
-        if obstacle[2] > 0:
-            least = min(least, norm(x - obstacle[0], y - obstacle[1]) - obstacle[2])
-    return least
-
-
-@inlined
-def nearest_assassin(world: World) -> int:
-    nearest, samurai = 0, world.places[-1]
-    for index in range(len(world.places) - 1):
-        if gap(world.places[index], samurai) < gap(world.places[nearest], samurai):
-            nearest = index
-    return nearest
 
 
 @kernel
@@ -183,22 +127,8 @@ def _move(world: World, rules: Rules, body: int, push: Vector, top_speed: float)
     place, speed = world.places[body], norm(push[0], push[1])
     scale = SPEED * min(1.0, top_speed / speed) if speed > 0 else 0.0
     world.previous[body, 0], world.previous[body, 1] = place[0], place[1]
-    place[0], place[1] = _slide(world, rules, place, scale * push[0], scale * push[1])
+    place[0], place[1] = slide(world, rules, place, scale * push[0], scale * push[1])
     return gap(place, world.previous[body]) < 0.5 * scale * speed
-
-
-@inlined
-def _slide(world: World, rules: Rules, start: Array, across: float, up: float) -> Vector:
-    """Where a move ends. An obstacle takes away the part of it that would lead inside."""
-    for obstacle in world.obstacles:
-        x, y, least = start[0] - obstacle[0], start[1] - obstacle[1], obstacle[2] + BODY
-        if obstacle[2] > 0 and norm(x + across, y + up) < least:
-            distance = norm(x, y)
-            excess = least - distance - (x * across + y * up) / distance
-            across, up = across + excess * x / distance, up + excess * y / distance
-    x = min(max(start[0] + across, BODY), rules.size - BODY)
-    y = min(max(start[1] + up, BODY), rules.size - BODY)
-    return (x, y) if clearance(world, x, y) > BODY - 1e-9 else (start[0], start[1])
 
 
 @inlined
@@ -238,35 +168,3 @@ def _note_formation(world: World, events: Array) -> None:
                 along += (places[one, 1] - samurai[1]) * (places[other, 1] - samurai[1])
                 is_apart &= along < _APART * reach * gap(places[other], samurai)
         events[one, FLANKING] = is_apart and reach <= REACH
-
-
-@inlined
-def may_sprint(world: World, rules: Rules) -> bool:
-    distance = gap(world.places[nearest_assassin(world)], world.places[-1])
-    return world.stamina[0] > 0 and distance <= min(rules.panic, rules.sight)
-
-
-@inlined
-def follow_field(world: World, rules: Rules) -> Vector:
-    """The run that ends at the lowest potential. It never stands still, and so slides round an
-    obstacle that lies straight ahead."""
-    here, best, lowest = world.places[-1], (0.0, 0.0), math.inf
-    for sprints in range(2 if may_sprint(world, rules) else 1):
-        speed, x, y = SPRINT if sprints else 1.0, 1.0, 0.0
-        for _ in range(_HEADINGS):
-            end = _slide(world, rules, here, SPEED * speed * x, SPEED * speed * y)
-            potential = _potential(world, rules, end[0], end[1])
-            if potential < lowest and norm(end[0] - here[0], end[1] - here[1]) > SPEED / 4:
-                best, lowest = (speed * x, speed * y), potential
-            x, y = _COS * x - _SIN * y, _SIN * x + _COS * y
-    return best
-
-
-@inlined
-def _potential(world: World, rules: Rules, x: float, y: float) -> float:
-    potential = to_exit(rules, x, y) + _OBSTACLE_AVERSION * max(0.0, 1 - clearance(world, x, y))
-    for index in range(len(world.places) - 1):
-        if gap(world.places[index], world.places[-1]) <= rules.sight:
-            room = norm(x - world.places[index, 0], y - world.places[index, 1]) - CAPTURE_GAP
-            potential += rules.repulsion / max(room, 0.01) ** 2
-    return potential

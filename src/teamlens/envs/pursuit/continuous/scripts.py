@@ -8,7 +8,8 @@ from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.kernels import kernel
 from teamlens.core.policy import Policy, commit_amounts
-from teamlens.envs.pursuit.continuous.rules import Rules, World, follow_field, gap, world_in
+from teamlens.envs.pursuit.continuous.samurai import follow_field
+from teamlens.envs.pursuit.continuous.world import Rules, World, gap, world_in
 
 if TYPE_CHECKING:
     from teamlens.envs.pursuit.continuous.env import ContinuousPursuit

@@ -125,13 +125,15 @@ class Pursuit(CompiledEnv):
         start_games(self.worlds, self.atlas, self.rules, self.scratch, lanes, self.batch)
 
     def play(self, actions: Array) -> None:
+        self._final_ticks = self.batch.tick + 1  # an ending sets the batch's to 0
         play_games(self.worlds, self.atlas, self.rules, self.scratch, actions, self.batch)
 
     def observe(self, seats: Mask, observations: Array) -> None:
         state = self.worlds, self.atlas, self.rules, seats
         observation.write_codes(*state, observations)
         if observations.shape[-1] > self.brief_columns:
-            clock = self.batch.tick / self.spec.time_limit
+            is_final = observations is self.batch.final_observations
+            clock = (self._final_ticks if is_final else self.batch.tick) / self.spec.time_limit
             observation.write_descriptions(*state, clock, observations)
 
     def features(self, features: Array, contexts: Array) -> None:
