@@ -76,7 +76,7 @@ class _OurDraws:
     """Stands in for PettingZoo's generator, with the draws of our episode 0 of a seed."""
 
     def __init__(self, seed):
-        self._root, self._draws = root_key(seed, "train"), 0
+        self._root, self._draws = root_key(seed, "outside"), 0
 
     def integers(self, low, high):
         self._draws += 1

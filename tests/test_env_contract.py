@@ -106,8 +106,9 @@ def test_a_bad_action_is_refused_and_changes_nothing(name, settings, action):
     env, twin = teamlens.parallel_env(name, **settings), teamlens.parallel_env(name, **settings)
     env.reset(seed=0), twin.reset(seed=0)
     good = {agent: env.action_space(agent).sample() for agent in env.agents}
-    with pytest.raises(teamlens.TeamlensError, match=env.agents[-1]):
-        env.step(good | {env.agents[-1]: action})
+    culprit = [agent for agent in env.agents if agent != "samurai"][-1]  # which may wait its turn
+    with pytest.raises(teamlens.TeamlensError, match=culprit):
+        env.step(good | {culprit: action})
     np.testing.assert_equal(env.step(good), twin.step(good))
 
 
