@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 from pydantic import ValidationError
+from teamlens.learners.tabular.q import QLearner
+from teamlens.learners.tabular.tables import index_for
 
 import teamlens
 from teamlens.core.batch import empty_batch, empty_decision
 from teamlens.core.spec import Agent, Spec
 from teamlens.core.views import Factor, View
-from teamlens.learners.tabular.q import QLearner
 from teamlens.learners.tabular.settings import TabularSettings
 from teamlens.learners.tabular.states import build_index, find_rows
-from teamlens.learners.tabular.tables import index_for
 from teamlens.runs.folder import RunFolder
 from tests import foreign
 from tests.conftest import QUIET

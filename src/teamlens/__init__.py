@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.showing import report, watch
     from teamlens.api.solving import solve
+    from teamlens.api.studying import tournament
     from teamlens.api.training import Run, resume, train
     from teamlens.core.errors import TeamlensError, TeamlensWarning
 
@@ -30,6 +31,7 @@ __all__ = [
     "report",
     "resume",
     "solve",
+    "tournament",
     "train",
     "watch",
 ]
@@ -49,6 +51,7 @@ _HOMES = {
     "report": ("api.showing", "report"),
     "resume": ("api.training", "resume"),
     "solve": ("api.solving", "solve"),
+    "tournament": ("api.studying", "tournament"),
     "train": ("api.training", "train"),
     "watch": ("api.showing", "watch"),
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from teamlens.analysis.diagnosis import Diagnosis
 from teamlens.analysis.explain.explanation import Explanation
 from teamlens.analysis.findings import listed
+from teamlens.analysis.games import wording as goal_wording
 from teamlens.runs.scores import Evaluation
 
 _CLAIMS = {
@@ -29,6 +30,9 @@ def headline(diagnosis: Diagnosis) -> str:
             sentences.append(
                 opening.format((" and " if verdict == "detected" else " or ").join(claims))
             )
+    if diagnosis.goals:
+        sentences.insert(0, goal_wording.headline(diagnosis.goals))
+        return " ".join(sentences)
     if not sentences:
         return "Whether the agents coordinate could not be tested."
     later = (

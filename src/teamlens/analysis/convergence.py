@@ -1,9 +1,10 @@
 """How long a seed took to reach its final level."""
 
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from teamlens.runs.checkpoint import CurveTable
 
 _PARTS, _FINAL_PARTS, _LEAST_PARTS = 40, 4, 12
 _SHARE_OF_RANGE, _NOISE_WIDTHS = 0.05, 3
@@ -14,13 +15,12 @@ class Convergence(NamedTuple):
     seconds: float
 
 
-def convergence(curve: Sequence[Mapping[str, float]], team: str) -> Convergence | None:
+def convergence(curve: CurveTable, team: str) -> Convergence | None:
     """The point from which the training return stays near the level of its last tenth: within 5%
     of the curve's range, or three times its noise. None if only the last fifth does, or if
     nothing was learned to tell from noise."""
     steps, seconds, weights, returns = (
-        np.array([row[column] for row in curve])
-        for column in ("steps", "seconds", "episodes", f"team/{team}")
+        curve[column] for column in ("steps", "seconds", "episodes", f"team/{team}")
     )
     parts = np.unique(np.ceil(_PARTS * steps / steps.max(initial=1)), return_inverse=True)[1]
     if parts.max(initial=0) + 1 < _LEAST_PARTS:

@@ -49,6 +49,7 @@ def diagnose_log(log: Log) -> Diagnosis:
         team=log.team,
         episodes=play.episodes,
         is_log=True,
+        goals=None,
         descriptions=describe_play(play, None, seed_means),
         notes=tuple(notes),
         **findings,

@@ -13,6 +13,8 @@ from teamlens.analysis.findings import (
     not_measurable,
     team_note,
 )
+from teamlens.analysis.games.goals import measure_goals
+from teamlens.analysis.games.wording import exact_exploitability
 from teamlens.analysis.play import Play, heads_note
 from teamlens.analysis.questions.contribution import measure_contribution
 from teamlens.analysis.questions.convention import measure_convention
@@ -27,6 +29,7 @@ from teamlens.core.machine import single_threaded_blas
 from teamlens.runs.pace import Allowance
 
 Answers = dict[str, Evidence | Finding]
+_TRIALS_SHARE = 0.4
 
 
 @single_threaded_blas()
@@ -34,16 +37,22 @@ def diagnose_sitting(
     sitting: Sitting, allowance: Allowance, search: Search | None, command: str
 ) -> Diagnosis:
     entrant, first = sitting.entrant, sitting.arena
+    goals = measure_goals(sitting.whole, _TRIALS_SHARE * allowance.left)
     schedule = schedule_tests(sitting, allowance.left, command)
     random, settled = first.record(first.random_team), Answers(schedule.skipped)
     if "convention" not in settled:
         trained = {seed: make for seed, make in entrant.policies.items() if seed is not None}
         settled["convention"] = measure_convention(first, trained, schedule.episodes)
+    if first.spec.time_limit == 1:
+        unseen = not_measurable("An episode is one step, so no agent can respond to another.", None)
+        settled |= {"influence": unseen, "reliance": unseen}
+    if goals and len(first.spec.teams) > 1 and search is None:
+        settled["exploitability"] = exact_exploitability(goals)
     by_seed, means = {}, []
     for seed, policy in entrant.policies.items():
         arena = first if policy is first.policy else replace(first, policy=policy)
         play = sitting.play if arena is first else arena.record(policy)
-        own = settled | {"exploitability": _exploit(arena, search, command)}
+        own = {"exploitability": _exploit(arena, search, command)} | settled
         by_seed[str(seed)] = judge(ask_questions(arena, play, random, schedule.episodes, own))
         assert play.reward is not None
         means.append(float(play.reward.sum()) / play.episodes)
@@ -58,11 +67,14 @@ def diagnose_sitting(
         team=first.team_name,
         episodes=len(first.episodes),
         is_log=False,
+        goals=goals,
         descriptions=describe_play(sitting.play, random, means),
         notes=(
             *team_note(first.team_name, first.spec.teams),
             *heads_note(first.spec, first.team),
             *schedule.notes,
+            *[f"The tests are of the first {len(by_seed)} seeds."]
+            * (len(by_seed) < len(sitting.whole.policies)),
         ),
         **findings,
     )

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from teamlens.analysis.descriptions import Description
 from teamlens.analysis.findings import Finding, Verdict
+from teamlens.analysis.games.goals import Goals
 from teamlens.core.intervals import estimate_mean
 from teamlens.core.plain import PlainData
 
@@ -29,6 +30,8 @@ class Diagnosis(PlainData):
     reliance: Finding
     convention: Finding
     exploitability: Finding
+    goals: Goals | None
+    """In a game that is written out."""
     descriptions: dict[str, Description]
     notes: tuple[str, ...]
 

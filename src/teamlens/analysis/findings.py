@@ -65,7 +65,7 @@ class Evidence:
     details: dict[str, Any] = field(default_factory=dict)
 
 
-def not_measurable(reason: str, remedy: str, **fields: Any) -> Finding:
+def not_measurable(reason: str, remedy: str | None, **fields: Any) -> Finding:
     return Finding(verdict="not measurable", sentence=reason, remedy=remedy, **fields)
 
 

@@ -1,6 +1,7 @@
 """Everything that a report says about a team's play."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from teamlens.analysis.diagnose_policy import diagnose_sitting
 from teamlens.analysis.diagnosis import Diagnosis
 from teamlens.analysis.explain.explanation import Explanation, Plots
 from teamlens.analysis.explain.sources import explain_log, explain_sitting
+from teamlens.analysis.games.dynamics import Portrait, portraits_of
 from teamlens.analysis.logs.reader import Log
 from teamlens.analysis.profiles import position_heatmaps
 from teamlens.analysis.sitting import open_sitting, recording_seconds
@@ -22,6 +24,7 @@ from teamlens.runs.entrants import Entrant
 from teamlens.runs.evaluation import Evaluated
 from teamlens.runs.pace import Allowance
 from teamlens.runs.scores import Evaluation
+from teamlens.runs.wording import MOST_LISTED_SEEDS
 
 _SUCCESS_SHARE = 0.9
 _EXPLAINED_PER_DIAGNOSED = 5
@@ -50,7 +53,8 @@ class Overview:
     outcomes: dict[str, float]
     evaluation: Evaluation | None = None
     convergence: dict[str, dict[int, Convergence | None]] = field(default_factory=dict)
-    """By team and seed."""
+    """By team and seed, for the first few."""
+    portraits: list[Portrait] = field(default_factory=list)
 
     @property
     def headline(self) -> str:
@@ -111,11 +115,21 @@ def overview_of_team(
     heatmaps = position_heatmaps(sitting.play, arena.spec)
     saved = entrant.run.checkpoints if entrant.run else {}
     settled = {
-        name: {seed: convergence(each.curve, name) for seed, each in saved.items()}
+        name: {
+            seed: convergence(each.curve, name)
+            for seed, each in islice(saved.items(), MOST_LISTED_SEEDS)
+        }
         for name in evaluation.teams
     }
     return Overview(
-        diagnosis, *explained, heatmaps, success, evaluation.outcomes, evaluation, settled
+        diagnosis,
+        *explained,
+        heatmaps,
+        success,
+        evaluation.outcomes,
+        evaluation,
+        settled,
+        portraits_of(entrant),
     )
 
 

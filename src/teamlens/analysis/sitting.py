@@ -15,6 +15,7 @@ from teamlens.runs.pace import Allowance, affordable_episodes
 _RECORDING_SHARE = 0.2
 """Of the budget: what recording all seeds' own play may take."""
 _STRETCH = 2.5
+MOST_TESTED_SEEDS = 16
 _MOST_RECORDED_ROWS = 2_000_000
 
 
@@ -23,6 +24,8 @@ class Sitting:
     """The first seed's arena with its recorded play, and what that cost."""
 
     entrant: Entrant
+    """With the seeds that are tested."""
+    whole: Entrant
     arena: Arena
     play: Play
     wanted: int
@@ -42,8 +45,15 @@ def open_sitting(entrant: Entrant, team: str | None, episodes: Episodes, seconds
     play = arena.record(policy)
     began = monotonic()
     _ = arena.intact
-    return Sitting(entrant, arena, play, len(episodes), (monotonic() - began) / len(arena.episodes))
+    return Sitting(
+        entrant.first(MOST_TESTED_SEEDS),
+        entrant,
+        arena,
+        play,
+        len(episodes),
+        (monotonic() - began) / len(arena.episodes),
+    )
 
 
 def recording_seconds(entrant: Entrant, allowance: Allowance) -> float:
-    return _RECORDING_SHARE * allowance.left / (len(entrant.policies) + 1)
+    return _RECORDING_SHARE * allowance.left / (min(len(entrant.policies), MOST_TESTED_SEEDS) + 1)

@@ -30,6 +30,9 @@ from teamlens.runs.pace import Allowance
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.training import parse_budget, plan_run
 
+_DEAR_COMPILED_STEP = 1e-4
+"""Roughly, the seconds in a compiled world so large that its default budget is one of time."""
+
 
 @closing_workers()
 def diagnose(
@@ -154,8 +157,8 @@ def _search(entrant: Entrant, steps: float | None) -> Search:
         )
     else:
         manifest = plan_run(entrant.env, None, {}, None, 0, 1)
-        budget = manifest.budgets[0]
-        usual = budget.steps or round((budget.seconds or 0) / entrant.env.spec.step_cost)
+        budget, step_cost = manifest.budgets[0], entrant.env.spec.step_cost or _DEAR_COMPILED_STEP
+        usual = budget.steps or round((budget.seconds or 0) / step_cost)
     if entrant.env.blueprint.one_at_a_time:
         manifest = manifest.model_copy(update={"lanes": 1})
     return Search(manifest, (asked and asked.steps) or usual)

@@ -16,7 +16,6 @@ from teamlens.runs.entrants import (
     open_seeds,
     read_checkpoints,
     resolve_team,
-    trained_policy,
 )
 from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
 from teamlens.runs.pace import Allowance
@@ -75,7 +74,7 @@ def load(
     folder, seeds = open_seeds(Path(run), Setup(algo=algo).for_team(run).algo)
     chosen = seeds[0] if seed is None else known_seed(folder, seed)
     checkpoint = read_checkpoints(folder, [chosen])[chosen]
-    return Team(trained_policy(folder, checkpoint), folder.manifest.spec, chosen)
+    return Team(folder.manifest.policy(checkpoint.weights), folder.manifest.spec, chosen)
 
 
 @closing_workers()

@@ -10,6 +10,7 @@ from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
 from teamlens.runs.keys import gather_keys
 from teamlens.runs.recipes import EnvRecipe
+from teamlens.solvers.equilibria import GameSolution, solve_game
 from teamlens.solvers.value_iteration import Solution, solve_model
 
 
@@ -19,12 +20,16 @@ def solve(
     *,
     settings: Mapping[str, Any] | None = None,
     config: str | PathLike[str] | None = None,
-) -> Solution:
-    """The best that any team can do in a small game, exactly. The arguments are as for `train`."""
+) -> GameSolution | Solution:
+    """The equilibria and value of a classical game, or the best chance of a capture in a small
+    pursuit. The arguments are as for `train`."""
     keys = gather_keys(settings, ["env"], Path(config) if config else None)
     recipe = EnvRecipe.checked(game, keys["env"])
+    if recipe.blueprint.game:
+        return solve_game(recipe.blueprint.game())
     if recipe.blueprint.model is None:
         raise TeamlensError(
-            f"{recipe.name} cannot be solved exactly. `pursuit` on a small map can."
+            f"{recipe.name} cannot be solved exactly. A classical game such as `soccer` can, as "
+            "can a .nfg file and `pursuit` on a small map."
         )
     return solve_model(recipe.blueprint.model())

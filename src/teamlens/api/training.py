@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.showing import write_report
-from teamlens.core.code import name_for
 from teamlens.core.errors import TeamlensError
 from teamlens.envs.foreign.crew import closing_workers
-from teamlens.envs.opening import is_trusted
+from teamlens.envs.opening import env_name, is_matrix, is_trusted
 from teamlens.envs.request import EnvLike
 from teamlens.reports.progress_bar import ProgressBar
 from teamlens.runs.curve import curves_table
@@ -21,8 +20,10 @@ from teamlens.runs.keys import gather_keys
 from teamlens.runs.progress import Listener
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.scores import Evaluation
-from teamlens.runs.spending import train_seed
+from teamlens.runs.spending import train_run
+from teamlens.runs.teachers import copy_teachers, teachers_of
 from teamlens.runs.training import parse_budget, plan_from_keys, prepare_resume
+from teamlens.runs.wording import seeds_text
 
 if TYPE_CHECKING:
     import polars as pl
@@ -71,9 +72,12 @@ def train(
 
     Args:
         env: A built-in's name, a PettingZoo id, "gym:MODULE:ID", "module:callable",
-            "file.py:callable", or a function that makes the environment.
-        algo: A learner's name, or your own class. Each environment has a default.
-        seconds: A budget of learning time for each seed, after start-up.
+            "file.py:callable", a function that makes the environment, a .nfg file, or a matrix
+            game's payoffs by player, such as `[A, B]`.
+        algo: A learner's name, or your own class; or one for each team or agent, as a list or
+            with commas. Each environment has a default.
+        seconds: A budget of learning time for each seed, after start-up. Seeds that train
+            together, as a classical game's do, share it.
         steps: A budget of environment steps for each seed. Each environment has a default.
         seed: The first seed.
         seeds: How many consecutive seeds to train, into one folder.
@@ -87,8 +91,11 @@ def train(
     """
     keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
     manifest = plan_from_keys(env, algo, keys, workers, parse_budget(seconds, steps), seed, seeds)
-    with RunFolder.create(Path(out) if out else None, manifest) as folder:
-        return _complete(folder, Setup(env, algo=algo), report, progress)
+    teachers_of(manifest, Path())  # which refuses a teacher that does not fit
+    with RunFolder.create(Path(out) if out else None, manifest, copy_teachers) as folder:
+        return _complete(
+            folder, Setup(None if is_matrix(env) else env, algo=algo), report, progress
+        )
 
 
 @closing_workers()
@@ -108,13 +115,17 @@ def resume(
     env, algo = code.env, code.algo
     with RunFolder.reopen(Path(run)) as folder:
         own = folder.manifest.env
-        if env is not None and is_trusted(own.name) and name_for(env) != own.name:
+        if env is not None and is_trusted(own.name) and env_name(env) != own.name:
             raise TeamlensError(
                 f"{folder.path} was trained on {own.name!r} and cannot go on with "
-                f"{name_for(env)!r}."
+                f"{env_name(env)!r}."
             )
-        folder.checkpoint(folder.manifest.seeds[0])  # tells of damage before it looks like a misfit
+        folder.checkpoints(
+            folder.manifest.seeds[:1]
+        )  # tells of damage before it looks like a misfit
         recipe = own.again(env, workers)
+        if recipe.spec.payoffs != folder.manifest.spec.payoffs:
+            raise TeamlensError(f"{folder.path} was trained on other payoffs. Leave out --env.")
         folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})
         check_fit(folder.manifest, recipe.spec)
         prepare_resume(folder, budget)
@@ -130,9 +141,8 @@ def _complete(folder: RunFolder, code: Setup, report: bool, progress: bool | Lis
             )
             if remarks := folder.manifest.env.blueprint.remarks:
                 bar.say(f"Note: {remarks[0]} `teamlens check` tells more.")
-            for seed in seeds:
-                if not train_seed(folder, seed, progress if callable(progress) else bar.update):
-                    bar.say(f"Seed {seed} has spent its budget. --steps or --seconds extend it.")
+            if spent := train_run(folder, progress if callable(progress) else bar.update):
+                bar.say(f"Seed {seeds_text(spent)}: budget spent. --steps or --seconds extend it.")
         except KeyboardInterrupt:
             bar.say(f"Stopped. {resume_command(folder.path)} goes on from the last checkpoint.")
             raise

@@ -61,7 +61,10 @@ def teamlens_command(
 def train(
     env: EnvArgument,
     algo: Annotated[
-        str | None, Option(help="A learner, or file.py:Class. Default: as suits ENV.")
+        str | None,
+        Option(
+            help="A learner or file.py:Class, or with commas one per seat. Default: as suits ENV."
+        ),
     ] = None,
     seconds: Seconds = None,
     steps: Steps = None,
@@ -189,17 +192,63 @@ def check(
 
 @app.command()
 def solve(
-    game: Annotated[str, Argument(metavar="GAME", help="`pursuit`, on one small map.")],
+    game: Annotated[
+        str,
+        Argument(
+            metavar="GAME", help="A classical game, a .nfg file, or `pursuit` on a small map."
+        ),
+    ],
     assignments: Assignments = None,
     config: Config = None,
     json: Json = False,
 ) -> None:
-    """Work out exactly the best that any team can do."""
+    """Work out a game's equilibria and value exactly."""
+    from teamlens.cli import games
+    from teamlens.solvers.value_iteration import Solution
+
     solution = teamlens.solve(game, settings=pairs_from(assignments, "--set"), config=config)
     if json:
         print(solution.model_dump_json(indent=2))
+    elif isinstance(solution, Solution):
+        games.print_goal_solution(solution)
     else:
-        printing.print_solution(solution)
+        games.print_game_solution(solution)
+
+
+@app.command()
+def tournament(
+    game: Annotated[
+        str, Argument(metavar="GAME", help="As for `train`, with two teams or agents.")
+    ],
+    algo: Annotated[
+        str | None, Option(help="Learners, with commas. Default: all classical ones that fit.")
+    ] = None,
+    steps: Steps = None,
+    seed: Annotated[int, Option(help="The first seed.")] = 0,
+    seeds: Annotated[int, Option(help="How many seeds play each match.")] = 10,
+    assignments: Assignments = None,
+    config: Config = None,
+    workers: Workers = None,
+    json: Json = False,
+) -> None:
+    """Train every learner against every other, and rank them."""
+    from teamlens.cli import games
+
+    settings = pairs_from(assignments, "--set")
+    result = teamlens.tournament(
+        game,
+        algo,
+        steps=steps,
+        seed=seed,
+        seeds=seeds,
+        settings=settings,
+        config=config,
+        workers=workers,
+    )
+    if json:
+        print(result.model_dump_json(indent=2))
+    else:
+        games.print_tournament(result)
 
 
 @app.command("list")
@@ -208,5 +257,10 @@ def list_names(
         str | None, Argument(metavar="[NAME]", help="An environment, a learner or `spec`.")
     ] = None,
 ) -> None:
-    """List the environments and learners, or the settings of one."""
-    printing.print_listings(teamlens.list(name), with_settings=name is not None)
+    """List the environments and learners; or one's settings, and the learners that fit a game."""
+    from teamlens.cli import games
+
+    if name is None:
+        games.print_catalog(teamlens.list())
+    else:
+        games.print_listing(*teamlens.list(name))

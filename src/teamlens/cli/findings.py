@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from teamlens.analysis.diagnosis import Diagnosis
     from teamlens.analysis.explain.explanation import Explanation
     from teamlens.analysis.findings import Finding
+    from teamlens.analysis.games.goals import Goals
 
 _MOST_FEATURES = 12
 
@@ -30,6 +31,8 @@ def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
         if not brief or name in answered or was_skipped:
             _print_finding(name, finding, brief)
     print()
+    if diagnosis.goals:
+        _print_goals(diagnosis.goals, brief)
     if not brief:
         rows = (
             [
@@ -53,6 +56,18 @@ def print_explanation(explanation: "Explanation") -> None:
             for each in explanation.features[:_MOST_FEATURES]
         )
         print_table(["feature", "mean |SHAP|", "counted with it"], rows)
+
+
+def _print_goals(goals: "Goals", brief: bool) -> None:
+    from teamlens.analysis.games import wording
+
+    _say(wording.summary(goals))
+    rows = (
+        [label, *cells, *[meaning] * (not brief)] for label, meaning, cells in wording.rows(goals)
+    )
+    print_table(["exactly", *goals.agents, *[""] * (not brief)], rows)
+    if not brief:
+        _say(wording.small_print(goals))
 
 
 def _print_finding(name: str, finding: "Finding", brief: bool) -> None:

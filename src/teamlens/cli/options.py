@@ -21,7 +21,8 @@ EnvArgument = Annotated[
     str,
     Argument(
         metavar="ENV",
-        help="A built-in, a PettingZoo id, gym:MODULE:ID, module:callable or file.py:callable.",
+        help="A built-in, a PettingZoo id, gym:MODULE:ID, module:callable, file.py:callable or "
+        "game.nfg.",
     ),
 ]
 AlgoOption = Annotated[

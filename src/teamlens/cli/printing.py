@@ -1,6 +1,6 @@
 """Results as tables in the terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import accumulate, groupby
 from typing import TYPE_CHECKING
 
@@ -15,14 +15,11 @@ from teamlens.runs.wording import (
     interval_note,
     number,
     score_rows,
-    setting_text,
 )
 
 if TYPE_CHECKING:
-    from teamlens.api.catalog import Listing
     from teamlens.runs.checkup import Checkup
     from teamlens.runs.scores import Evaluation
-    from teamlens.solvers.value_iteration import Solution
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
@@ -57,43 +54,16 @@ def print_checkup(checkup: "Checkup") -> None:
         print(f"- {remark}")
 
 
-def print_solution(solution: "Solution") -> None:
-    print(
-        f"Best possible {solution.goal} rate: {solution.best_rate:.2%}, from random starts and "
-        f"within {solution.time_limit:,} steps ({solution.states:,} states)."
-    )
-    sure = (
-        "never certain" if solution.forced_in is None else f"certain by round {solution.forced_in}"
-    )
-    print(f"If the team picks its start, and then its opponent: {solution.goal} is {sure}.")
-
-
-def print_listings(listings: Sequence["Listing"], with_settings: bool) -> None:
-    if not with_settings:
-        print_table(
-            ["name", "kind", ""], ([each.name, each.kind, each.summary] for each in listings)
-        )
-        print("`teamlens list NAME` shows the settings of one.")
-        return
-    for listing in listings:
-        print(f"{listing.name}: {listing.summary}")
-        if listing.kind == "environment":
-            print(f"Scripted policies: {', '.join(listing.scripts)}.")
-            budget = f"{listing.default_steps:,} steps"
-            print(f"Trains by default with {listing.default_learner} for {budget}.")
-        rows = (
-            [each.key, setting_text(each.default), each.allowed, each.description]
-            for each in listing.settings
-        )
-        print_table(["key", "default", "allowed", ""], rows)
-
-
-def print_table(titles: list[str], rows: Iterable[list[str]], numeric: bool = False) -> None:
+def print_table(
+    titles: list[str], rows: Iterable[list[str]], numeric: bool = False, tight: bool = False
+) -> None:
     """Text wraps. Numbers that do not fit go on in a second table."""
     console, rows = Console(markup=False, emoji=False, highlight=False), list(rows)
     widths = accumulate(2 + max(map(len, column)) for column in zip(titles, *rows, strict=True))
     shown = max(2, sum(width <= console.width for width in widths)) if numeric else len(titles)
-    table = Table(box=box.SIMPLE_HEAD, collapse_padding=numeric, pad_edge=not numeric)
+    table = Table(
+        box=box.SIMPLE_HEAD, collapse_padding=numeric or tight, pad_edge=not (numeric or tight)
+    )
     for index, title in enumerate(titles[:shown]):
         justify = "right" if numeric and index else "left"
         table.add_column(title, justify=justify, no_wrap=not index, overflow="fold")  # type: ignore[arg-type]

@@ -1,16 +1,18 @@
 """The Env contract, and the optional capabilities that an environment may add to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from teamlens.core.arrays import Array, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.errors import TeamlensError
+from teamlens.core.game import Game
 from teamlens.core.kernels import kernel
 from teamlens.core.model import Model
 from teamlens.core.policy import Policy, RandomPolicy
+from teamlens.core.routines import Call
 from teamlens.core.spec import Spec
 
 if TYPE_CHECKING:
@@ -125,7 +127,8 @@ class Blueprint:
     most_test_lanes: int | None = None
     """Set where more lanes would only play the same episodes again."""
     model: Callable[[], Model] | None = None
-    """Writes the game out for an exact solver, or says why it cannot."""
+    game: Callable[[], Game] | None = None
+    """Either writes the game out for an exact solver, or says why it cannot."""
     one_at_a_time: bool = False
     """Opened for a policy whose state we cannot see, which so plays one episode after another."""
     api: str = "compiled"
@@ -137,6 +140,17 @@ class Blueprint:
     @property
     def baselines(self) -> Mapping[str, PolicyMaker]:
         return {"random": lambda env: RandomPolicy(env.spec), **self.scripts}
+
+
+@runtime_checkable
+class Bound(Protocol):
+    """An environment that trains without Python, and for many seeds at once."""
+
+    def reset_apart(self, streams: Sequence[Episodes]) -> None:
+        """Like `reset`, with an equal run of lanes for each of `streams`."""
+
+    def stepping(self, decision: Decision) -> list[Call]:
+        """The calls that make up `step`, for decisions that are known to be legal."""
 
 
 @runtime_checkable

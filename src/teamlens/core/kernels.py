@@ -2,7 +2,8 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -11,7 +12,8 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import intrinsic, overload
 
 from teamlens.core.machine import cache_folder
 
@@ -19,24 +21,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record: TypeAlias = Any
 """One element of a record array. Inside a kernel its fields are attributes."""
 
+# Without the runtime (_nrt), a view of one lane costs no reference counting.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and cannot allocate arrays.
 
     It may call compiled functions from its own folder, from the package above that, and from
-    `teamlens.core`.
+    `teamlens.core` and `teamlens.solvers`.
     """
-    source = Path(inspect.getfile(function))
-    if not source.is_file():  # typed at a prompt, so there is nothing to key a cache on
-        return _compile(function, nogil=True)
-    # Numba's own cache ignores edits to callees and flags, so the folder's name carries them.
-    # The dispatcher reads the location once, here, so other users of Numba are unaffected.
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_for(source.parent))
-    try:
-        return _compile(function, cache=True, nogil=True)
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    with _caching_beside(function) as is_cached:
+        return _compile(function, cache=is_cached, nogil=True)
+
+
+def entry_point(function: Callable[..., Any], signature: Any, beside: Callable[..., Any]) -> Any:
+    """Compile a function with C's calling convention, cached as the kernel `beside` is."""
+    with _caching_beside(beside) as is_cached:
+        return numba.cfunc(signature, cache=is_cached, **_OPTIONS)(function)
 
 
 def inlined(function: Function) -> Function:
@@ -52,6 +54,18 @@ def called(function: Function) -> Function:
 def pasted(function: Function) -> Function:
     """Like `inlined`, for a function that returns a record: a real call would copy it."""
     return _compile(function, inline="always")
+
+
+def chosen_by_type(functions: Mapping[type, Any]) -> Any:
+    """For kernels: a function that is one of `functions`, by the named tuple that comes first."""
+
+    def chosen(*arguments: Any) -> Any: ...
+
+    @overload(chosen, jit_options={**_OPTIONS, "forceinline": True}, strict=False)  # type: ignore[untyped-decorator]
+    def _choose(*types: Any) -> Any:
+        return functions[types[0].instance_class]
+
+    return chosen
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -71,20 +85,34 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
 
 
 def _compile(function: Function, **options: bool | str) -> Function:
-    # Without the runtime (_nrt), a view of one lane costs no reference counting.
-    decorate = numba.njit(error_model="numpy", _nrt=False, no_cfunc_wrapper=True, **options)
-    return cast(Function, decorate(function))
+    return cast(Function, numba.njit(no_cfunc_wrapper=True, **_OPTIONS, **options)(function))
+
+
+@contextmanager
+def _caching_beside(function: Callable[..., Any]) -> Iterator[bool]:
+    source = Path(inspect.getfile(function))
+    if not source.is_file():  # typed at a prompt, so there is nothing to key a cache on
+        yield False
+        return
+    # Numba's own cache ignores edits to callees and flags, so the folder's name carries them.
+    # A dispatcher reads the location once, when it is made, so other users of Numba are unaffected.
+    with global_compiler_lock:
+        users_folder = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(_cache_for(source.parent))
+        try:
+            yield True
+        finally:
+            numba.config.CACHE_DIR = users_folder
 
 
 @cache
 def _cache_for(folder: Path) -> Path:
     digest = hashlib.sha256(f"bounds={numba.config.BOUNDSCHECK}".encode())
-    folders = {
-        folder,
-        Path(__file__).parent,
-        *(p.parent for p in folder.parent.glob("__init__.py")),
-    }
-    for source in sorted(source for each in folders for source in each.glob("*.py")):
+    package = Path(__file__).parents[1]
+    sources = {*folder.glob("*.py"), *package.glob("core/*.py"), *package.glob("solvers/**/*.py")}
+    if (folder.parent / "__init__.py").exists():
+        sources |= {*folder.parent.glob("*.py")}
+    for source in sorted(sources):
         digest.update(source.read_bytes())
     return cache_folder() / "kernels" / digest.hexdigest()[:16]
 
@@ -93,3 +121,9 @@ def _cache_for(folder: Path) -> Path:
 def unsigned(number: int) -> int:
     """A number that is known not to be negative, which spares an array's test for that."""
     return np.uint32(number)  # type: ignore[return-value]
+
+
+@inlined
+def signed(number: int) -> int:
+    """A variable that is given both kinds of whole number would become a float."""
+    return np.int64(number)  # type: ignore[return-value]

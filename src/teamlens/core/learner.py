@@ -1,15 +1,17 @@
 """The Learner contract."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from pydantic import Field
 
-from teamlens.core.arrays import Tree
+from teamlens.core.arrays import Array, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.machine import usable_cores
 from teamlens.core.policy import Policy
+from teamlens.core.profile import Profile
+from teamlens.core.routines import Call
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
 from teamlens.core.views import View
@@ -18,9 +20,15 @@ _BATCH_SECONDS = 0.032
 
 
 class Learner(Policy):
-    """A policy that trains one team's seats. The loop calls `act`, steps, then calls `learn`."""
+    """A policy that trains some agents' seats. The loop calls `act`, steps, then calls `learn`."""
 
     settings_type: ClassVar[type[Settings]] = Settings
+
+    profile: ClassVar[Profile] = Profile()
+    usual: ClassVar[Mapping[str, Any]] = {}
+    """Its own defaults, where they are not those of the settings that it shares with others."""
+    least_steps: ClassVar[int] = 200_000
+    """An environment's default budget is raised to this, where steps are as cheap as a game's."""
 
     period: int = 32
     """Steps between the points at which the learner may be saved or stopped."""
@@ -31,9 +39,14 @@ class Learner(Policy):
     ) -> None: ...
 
     @classmethod
+    def misfit(cls, spec: Spec, agents: Sequence[int]) -> str | None:
+        """Why it is not for this game, whatever its settings, in words that follow its name."""
+        return cls.profile.misfit(spec)
+
+    @classmethod
     def defaults(cls, spec: Spec, agents: Sequence[int], given: Any) -> dict[str, Any]:
         """Settings that suit this job better than the usual ones. Those `given` still win."""
-        return {}
+        return {**cls.usual}
 
     @classmethod
     def uses_state(cls, given: Any) -> bool:
@@ -59,7 +72,7 @@ class Learner(Policy):
     def learn(self, batch: Batch, decision: Decision, remaining: float) -> None:
         """Take in one step. `remaining` is the share of the budget left, from 1 down to 0."""
 
-    def figures(self) -> dict[str, float]:
+    def figures(self) -> Mapping[str, float | Array]:
         """The latest figures for the learning curve, always under the same names."""
         return {}
 
@@ -76,6 +89,48 @@ class Learner(Policy):
 
     def close(self) -> None:
         """Release threads and devices."""
+
+
+class BoundLearner(Learner):
+    """A learner of nothing but kernels, which so trains without Python and many seeds at once.
+
+    Each seed has `lanes` lanes, one run after another. With several seeds, every array of
+    `weights` has the seed as its first axis, and a figure may be an array by seed.
+    """
+
+    @abstractmethod
+    def __init__(
+        self,
+        spec: Spec,
+        agents: Sequence[int],
+        settings: Any,
+        lanes: int,
+        seed: int,
+        seeds: int = 1,
+    ) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def most_seeds(cls, spec: Spec, agents: Sequence[int], settings: Any) -> int:
+        """How many are best trained at once."""
+
+    @abstractmethod
+    def learning(self, batch: Batch, decision: Decision, remaining: Array) -> list[Call]:
+        """The calls that make up `learn`. `remaining` holds one number, which the caller keeps."""
+
+
+class TeacherSettings(Settings):
+    """A learner whose settings derive from these can learn from actions that it did not choose."""
+
+    teacher: str | None = Field(
+        None, description="A script or a run folder that plays in the learner's place at first."
+    )
+    teaching: float = Field(
+        0.25,
+        gt=0,
+        le=1,
+        description="The share of the budget over which its episodes fall from all to none.",
+    )
 
 
 class SelfPlaySettings(Settings):

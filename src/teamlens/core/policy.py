@@ -1,7 +1,7 @@
 """The Policy contract, and the policies that fit every environment."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision, empty_decision
 from teamlens.core.fields import RANGES, range_of
 from teamlens.core.kernels import inlined, kernel, unsigned
+from teamlens.core.routines import Call, joined
 from teamlens.core.spec import Spec
 from teamlens.core.streams import agent_key, amount_key, uniform
 
@@ -24,6 +25,11 @@ class Policy(ABC):
     @abstractmethod
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
         """Fill in `decision` for `seats`, and leave the other seats as they are."""
+
+    def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call] | None:
+        """The calls that make up `act` for those of `seats` that are acting at the time, if it
+        is nothing but kernels."""
+        return None
 
 
 class Wrapper(Policy):
@@ -88,6 +94,11 @@ class Lineup(Policy):
         self._policies = {str(index): policy for index, policy in enumerate(policies)}
         self._seatings = np.asarray(seatings)
 
+    def policy_of(self, agent: int) -> Policy:
+        """In the first seating."""
+        policy = self._policies[str(self._seatings[0, agent])]
+        return policy.policy_of(agent) if isinstance(policy, Lineup) else policy
+
     def memory(self, lanes: int) -> Tree:
         return {name: policy.memory(lanes) for name, policy in self._policies.items()}
 
@@ -96,13 +107,22 @@ class Lineup(Policy):
         for index, (name, policy) in enumerate(self._policies.items()):
             policy.act(batch, seats & (seating == index), memory[name], decision)
 
+    def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call] | None:
+        if len(self._seatings) > 1:
+            return None
+        return joined(
+            policy.acting(batch, seats & (self._seatings == index), decision)
+            for index, policy in enumerate(self._policies.values())
+        )
 
-def one_per_team(spec: Spec, policies: Sequence[Policy]) -> Policy:
-    """Seat each policy for the team at the same place in `spec.teams`."""
+
+def seated(agents: int, policies: Sequence[Policy], sides: Iterable[Sequence[int]]) -> Policy:
+    """Seat each policy for the agents at the same place in `sides`. The first policy also
+    takes any agent that no side names."""
     if len(policies) == 1:
         return policies[0]
-    teams = list(spec.teams)
-    return Lineup(policies, [[teams.index(agent.team) for agent in spec.agents]])
+    places = {agent: place for place, side in enumerate(sides) for agent in side}
+    return Lineup(policies, [[places.get(agent, 0) for agent in range(agents)]])
 
 
 class Controller:

@@ -34,7 +34,7 @@ def parse_settings(kind: type[AnySettings], values: Mapping[str, Any], prefix: s
             raise TeamlensError(reason) from None
         reason = reason.split(", unable to parse")[0]
         key = f"{prefix}{fault['loc'][0]}"
-        raise TeamlensError(f"{key} cannot be {fault['input']}: {reason}.") from None
+        raise TeamlensError(f"{key} cannot be {str(fault['input'])[:200]}: {reason}.") from None
 
 
 def plain_key(key: str) -> str:
@@ -50,7 +50,7 @@ def _checked(kind: type[Settings], key: str, value: Any, prefix: str) -> Any:
         if choice not in get_args(expected):
             raise unknown(prefix + key, str(value), get_args(expected))
         return choice
-    if str(value).lower() == "auto" and type(None) in get_args(expected):
+    if isinstance(value, str) and value.lower() == "auto" and type(None) in get_args(expected):
         return None
     if isinstance(value, bool) and not {bool, Any} & {expected, *get_args(expected)}:
         raise TeamlensError(f"{prefix}{key} cannot be {value}: it must be a number.")

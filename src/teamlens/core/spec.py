@@ -9,6 +9,7 @@ from pydantic import model_validator
 
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.fields import Field, Head, Limits
+from teamlens.core.game import Stakes
 from teamlens.core.layout import Layout
 from teamlens.core.measures import Heatmap, Measure
 from teamlens.core.plain import PlainData
@@ -123,6 +124,14 @@ class Spec(PlainData):
     """More copies than this, unless a user asks for them, would be too large or too slow."""
     step_cost: float = 0.0
     """Roughly, the seconds that one step of one lane takes. 0 for a compiled environment."""
+    is_bound: bool = False
+    """The environment is a `BoundEnv`."""
+    stakes: Stakes | None = None
+    """None where only the teams are known."""
+    payoffs: tuple[float, ...] = ()
+    """Of a matrix game: the mean reward by agent and joint action, for learners that know it."""
+    graph: tuple[tuple[int, int], ...] = ()
+    """The pairs of agents whose actions bear on each other."""
 
     @model_validator(mode="after")
     def _layout_fits(self) -> Self:
@@ -149,6 +158,11 @@ class Spec(PlainData):
         for index, agent in enumerate(self.agents):
             teams.setdefault(agent.team, []).append(index)
         return teams
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        """By agent: the choices of its first head."""
+        return tuple(len(agent.heads[0].choices) for agent in self.agents)
 
     @property
     def observation_size(self) -> int:

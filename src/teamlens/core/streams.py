@@ -48,6 +48,12 @@ def amount_key(episode_key: Key, agent: int) -> Key:
 
 
 @inlined
+def shared_key(episode_key: Key, purpose: int) -> Key:
+    """A stream that all agents can see, such as a signal to coordinate on."""
+    return branch(branch(episode_key, -1), purpose)
+
+
+@inlined
 def normal(key: Key, number: int) -> float:
     """Draw `number` of the stream `key`, from the standard normal distribution (Box-Muller)."""
     radius = math.sqrt(-2 * math.log(1 - uniform(key, 2 * number)))

@@ -1,7 +1,7 @@
 """The bookkeeping that all compiled environments share, so that each states only its rules."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -11,8 +11,9 @@ from teamlens.core.arrays import Array, Mask, Tree, copy_tree, fill_tree
 from teamlens.core.batch import NO_EPISODE, Batch, Decision, empty_batch
 from teamlens.core.env import Blueprint, Drawable, Env, Episodes, check_legal
 from teamlens.core.errors import TeamlensError
-from teamlens.core.kernels import inlined, kernel
+from teamlens.core.kernels import Record, inlined, kernel
 from teamlens.core.policy import Policy
+from teamlens.core.routines import Call
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
 from teamlens.core.streams import branch, root_key
@@ -43,7 +44,7 @@ class CompiledEnv(Env):
         self._limits = spec.limits.astype(np.float32)
         self._edges = np.array(self.spec.head_edges)
         self._ended = self.batch.as_it_ended()
-        self._queue = np.zeros(1, _QUEUE)
+        self._queues, self._queue_of = np.zeros(1, _QUEUE), np.zeros(lanes, np.uint32)
         self._leaving = np.zeros_like(self.batch.alive)
         self._starting = np.zeros(lanes, bool)
 
@@ -94,8 +95,13 @@ class CompiledEnv(Env):
             self._ended = self.batch.as_it_ended()
 
     def reset(self, episodes: Episodes) -> None:
-        self._queue[0] = (root_key(episodes.seed, episodes.split), episodes.first, episodes.stop)
-        _deal_first_episodes(self.batch, self._queue, self._starting)
+        self._begin([episodes])
+
+    def _begin(self, streams: Sequence[Episodes]) -> None:
+        queues = [(root_key(each.seed, each.split), each.first, each.stop) for each in streams]
+        self._queues = np.array(queues, _QUEUE)
+        self._queue_of[:] = np.arange(self.lanes) * len(streams) // self.lanes
+        _deal_first_episodes(self.batch, self._queues, self._queue_of, self._starting)
         self.start(self._starting)
         self._look(self.batch.alive, self.batch)
 
@@ -107,7 +113,7 @@ class CompiledEnv(Env):
             actions = np.where(self._is_amount, amounts, actions.astype(np.float32))
         _clear_results(batch)
         self.play(actions)
-        if _settle(batch, self.spec.time_limit, self._queue, self._leaving, self._starting):
+        if self._settling()():
             self._look(self._leaving, self._ended)
             self.start(self._starting)
         self._look(batch.alive, batch)
@@ -119,6 +125,10 @@ class CompiledEnv(Env):
 
     def restore(self, snapshot: Tree) -> None:
         fill_tree(self._state(), snapshot)
+
+    def _settling(self) -> Call:
+        dealer = self._queues, self._queue_of, self._leaving, self._starting
+        return partial(_settle, self.batch, self.spec.time_limit, *dealer)
 
     def _look(self, seats: Mask, into: Batch) -> None:
         if into.observations.size:
@@ -137,7 +147,44 @@ class CompiledEnv(Env):
                 )
 
     def _state(self) -> Tree:
-        return {"batch": self.batch._asdict(), "queue": self._queue, "world": self.world_arrays()}
+        return {"batch": self.batch._asdict(), "queue": self._queues, "world": self.world_arrays()}
+
+
+class BoundEnv(CompiledEnv):
+    """A compiled environment with discrete actions, whose rules are each one kernel call."""
+
+    checks_for_nan = False
+
+    @abstractmethod
+    def starting(self, lanes: Mask) -> Call: ...
+
+    @abstractmethod
+    def playing(self, actions: Array) -> Call: ...
+
+    @abstractmethod
+    def observing(self, seats: Mask, observations: Array) -> Call: ...
+
+    def start(self, lanes: Mask) -> None:
+        self.starting(lanes)()
+
+    def play(self, actions: Array) -> None:
+        self.playing(actions)()
+
+    def observe(self, seats: Mask, observations: Array) -> None:
+        self.observing(seats, observations)()
+
+    def reset_apart(self, streams: Sequence[Episodes]) -> None:
+        self._begin(streams)
+
+    def stepping(self, decision: Decision) -> list[Call]:
+        return [
+            partial(_clear_results, self.batch),
+            self.playing(decision.actions),
+            self._settling(),
+            self.observing(self._leaving, self.batch.final_observations),
+            self.starting(self._starting),
+            self.observing(self.batch.alive, self.batch.observations),
+        ]
 
 
 @kernel
@@ -156,15 +203,17 @@ def _clear(array: Array) -> None:
 
 
 @kernel
-def _deal_first_episodes(batch: Batch, queue: Array, starting: Mask) -> None:
+def _deal_first_episodes(batch: Batch, queues: Array, queue_of: Array, starting: Mask) -> None:
     _clear_results(batch)
     for lane in range(len(starting)):
         batch.finished[lane] = NO_EPISODE
-        starting[lane] = _deal_episode(batch, lane, queue)
+        starting[lane] = _deal_episode(batch, lane, queues[queue_of[lane]])
 
 
 @kernel
-def _settle(batch: Batch, time_limit: int, queue: Array, leaving: Mask, starting: Mask) -> bool:
+def _settle(
+    batch: Batch, time_limit: int, queues: Array, queue_of: Array, leaving: Mask, starting: Mask
+) -> bool:
     """Apply the time limit, unseat those who left and deal new episodes. True if anyone left."""
     anyone_left = False
     for lane in range(len(starting)):
@@ -183,13 +232,12 @@ def _settle(batch: Batch, time_limit: int, queue: Array, leaving: Mask, starting
             remaining += batch.alive[lane, agent]
         ended = playing and remaining == 0
         batch.finished[lane] = batch.episode[lane] if ended else NO_EPISODE
-        starting[lane] = ended and _deal_episode(batch, lane, queue)
+        starting[lane] = ended and _deal_episode(batch, lane, queues[queue_of[lane]])
     return anyone_left
 
 
 @inlined
-def _deal_episode(batch: Batch, lane: int, queues: Array) -> bool:
-    queue = queues[0]
+def _deal_episode(batch: Batch, lane: int, queue: Record) -> bool:
     dealt: bool = queue.next < queue.stop
     batch.episode[lane] = queue.next if dealt else NO_EPISODE
     batch.key[lane] = branch(queue.key, queue.next)

@@ -39,6 +39,7 @@ def with_messages(plain: Blueprint, symbols: int) -> Blueprint:
     return replace(
         plain,
         spec=spec,
+        game=None,
         build=lambda lanes: Talking(plain.build(lanes), spec),
         build_drawable=drawable and (lambda: Talking(drawable(), spec)),
         scripts={name: silent(make) for name, make in plain.scripts.items()},
@@ -173,5 +174,7 @@ def _talking_spec(plain: Spec, symbols: int) -> Spec:
         "agents": tuple(map(talking, plain.agents)),
         "layout": layout.model_copy(update={"others": (*layout.others, rows)}),
         "messages": symbols,
+        "is_bound": False,
+        "payoffs": (),
     }
     return plain.model_copy(update=changes)

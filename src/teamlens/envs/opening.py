@@ -1,7 +1,10 @@
 """From whatever a user names as an environment, with its settings, to a blueprint."""
 
 from collections.abc import Mapping
+from os import PathLike, fspath
 from typing import Any
+
+import numpy as np
 
 from teamlens.core.code import check_complete, import_named, name_for
 from teamlens.core.errors import TeamlensError
@@ -12,6 +15,8 @@ from teamlens.envs.foreign.stock import STOCK_GYM_MODULES
 from teamlens.envs.messages import MessageSettings, with_messages
 from teamlens.envs.request import Opened, Request
 
+MATRIX = "matrix"
+
 
 def is_trusted(name: str) -> bool:
     """Whether the name alone picks the code, with no say for whoever wrote it."""
@@ -19,6 +24,17 @@ def is_trusted(name: str) -> bool:
     return len(parts) == 1 or (
         len(parts) == 3 and parts[0] == "gym" and parts[1] in STOCK_GYM_MODULES
     )
+
+
+def is_matrix(source: Any) -> bool:
+    """Whether it is a matrix game's file or payoffs."""
+    is_file = isinstance(source, str | PathLike) and fspath(source).lower().endswith(".nfg")
+    return is_file or isinstance(source, list | tuple | np.ndarray)
+
+
+def env_name(source: Any) -> str:
+    """What a run records."""
+    return MATRIX if is_matrix(source) else name_for(source)
 
 
 def open_environment(request: Request) -> Opened:
@@ -34,6 +50,10 @@ def open_environment(request: Request) -> Opened:
 
 def _open_plain(request: Request, values: Mapping[str, Any]) -> Opened:
     source = request.source
+    if is_matrix(source):
+        from teamlens.envs.games.own_matrix import matrix_settings
+
+        source, values = MATRIX, {**values, **matrix_settings(source)}
     if isinstance(source, str) and source in ENVIRONMENTS.paths:
         source = ENVIRONMENTS[source]
     if not (isinstance(source, type) and issubclass(source, CompiledEnv)):

@@ -1,12 +1,15 @@
 """What is asked for when an environment is opened, and what comes back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any, NamedTuple, TypeAlias
 
+from teamlens.core.arrays import Array
 from teamlens.core.env import Blueprint
 
-EnvLike: TypeAlias = str | Callable[..., Any]
+EnvLike: TypeAlias = str | PathLike[str] | Callable[..., Any] | Sequence[Any] | Array
+"""A name, a `.nfg` file, a function that makes an environment, or a matrix game's payoffs."""
 FOREIGN_LEARNER = "ppo"
 """The default for every environment that is not compiled."""
 

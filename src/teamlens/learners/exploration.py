@@ -15,5 +15,8 @@ class EpsilonSettings(Settings):
     )
 
     def epsilon(self, remaining: float) -> float:
-        left = max(0.0, 1 - (1 - remaining) / self.exploration)
-        return min(1.0, self.epsilon_end + left * (self.epsilon_start - self.epsilon_end))
+        return falling_epsilon(self.epsilon_start, self.epsilon_end, self.exploration, remaining)
+
+
+def falling_epsilon(start: float, end: float, exploration: float, remaining: float) -> float:
+    return min(1.0, end + max(0.0, 1 - (1 - remaining) / exploration) * (start - end))

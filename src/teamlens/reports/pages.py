@@ -8,11 +8,13 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from teamlens.analysis.diagnosis import QUESTIONS
+from teamlens.analysis.games import wording as goal_wording
 from teamlens.analysis.logs.reader import Log
 from teamlens.analysis.overview import Overview
 from teamlens.reports import finding_charts, shap_charts, training_charts
 from teamlens.reports.influence_graph import influence_graph
 from teamlens.reports.replay_data import player_data
+from teamlens.reports.strategy_charts import strategy_charts
 from teamlens.runs import wording
 from teamlens.runs.curve import curves_table
 from teamlens.runs.entrants import Entrant
@@ -67,6 +69,8 @@ def _templates() -> Environment:
         finding_charts=finding_charts,
         shap_charts=shap_charts,
         training_charts=training_charts,
+        goal_wording=goal_wording,
+        strategy_charts=strategy_charts,
         influence_graph=influence_graph,
     )
     return templates

@@ -50,7 +50,7 @@ class ProgressBar:
             return
         pause = _SECONDS_BETWEEN_FRAMES if self._live else _SECONDS_BETWEEN_LINES
         self._next_update = monotonic() + pause
-        label, details = self._label(progress.seed), _details(progress)
+        label, details = self._label(progress), _details(progress)
         if not self._live:
             self.say(f"{label} {progress.share:4.0%}  {details}")
             return
@@ -59,7 +59,10 @@ class ProgressBar:
         task = self._tasks[progress.seed]
         self._display.update(task, completed=progress.share, details=details, refresh=True)
 
-    def _label(self, seed: int) -> str:
+    def _label(self, progress: Progress) -> str:
+        seed = progress.seed
+        if progress.seeds > 1:
+            return f"seeds {seed} to {seed + progress.seeds - 1}"
         place = f" ({self._seeds.index(seed) + 1}/{len(self._seeds)})"
         return f"seed {seed}{place if len(self._seeds) > 1 else ''}"
 
@@ -67,7 +70,7 @@ class ProgressBar:
 def _details(progress: Progress) -> str:
     parts = [f"{progress.seconds:.0f} s", f"{count(progress.steps)} steps"]
     if progress.seconds >= 1:
-        parts.append(f"{count(progress.steps / progress.seconds)}/s")
+        parts.append(f"{count(progress.seeds * progress.steps / progress.seconds)}/s")
     if progress.returns:
         parts.append("return " + " : ".join(map(number, progress.returns.values())))
     return "  ".join(parts)

@@ -7,6 +7,7 @@ import polars as pl
 
 from teamlens.reports.charts import GREYS, PALETTE, Figure, escape, figure
 from teamlens.runs.scores import Evaluation
+from teamlens.runs.wording import MOST_LISTED_SEEDS
 
 _DASHES = ("dot", "dash", "dashdot")
 _MOST_POINTS = 3000
@@ -26,7 +27,7 @@ def team_curve(curves: pl.DataFrame, evaluation: Evaluation, team: str) -> Figur
 
 
 def agent_curves(curves: pl.DataFrame, agents: Collection[str]) -> Figure:
-    first = curves.partition_by("seed")[0]
+    first = curves.filter(seed=curves["seed"][0])
     lines = [
         _line(agent, first, f"agent/{agent}", colour, len(agents))
         for agent, colour in zip(agents, cycle(PALETTE))
@@ -45,10 +46,25 @@ def learner_curves(curves: pl.DataFrame) -> dict[str, Figure]:
 
 
 def _seed_lines(curves: pl.DataFrame, column: str) -> list[Figure]:
+    if curves["seed"].n_unique() > MOST_LISTED_SEEDS:
+        return _band(curves, column)
     seeds = curves.partition_by("seed")
     return [
         _line(f"seed {curve['seed'][0]}", curve, column, PALETTE[index % len(PALETTE)], len(seeds))
         for index, curve in enumerate(seeds)
+    ]
+
+
+def _band(curves: pl.DataFrame, column: str) -> list[Figure]:
+    value, row = pl.col(column), pl.int_range(pl.len()).over("seed").alias("row")
+    edges = {"low": value.quantile(0.1), "high": value.quantile(0.9), "mean": value.mean()}
+    rows = curves.group_by(row).agg(pl.col("steps").mean(), **edges).sort("row")
+    low, high, mean = (_line("mean of the seeds", rows, name, PALETTE[0], 1) for name in edges)
+    faint = {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
+    return [
+        low | faint,
+        high | faint | {"fill": "tonexty", "fillcolor": "rgba(0,114,178,0.18)"},
+        mean,
     ]
 
 

@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from teamlens.core.code import import_named, name_for, names_code
+from teamlens.core.arrays import Tree
+from teamlens.core.code import import_named, names_code
 from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
-from teamlens.core.policy import Policy, one_per_team
+from teamlens.core.policy import Policy
 from teamlens.core.settings import plain_key
 from teamlens.envs import ENVIRONMENTS
-from teamlens.envs.opening import is_trusted
+from teamlens.envs.opening import env_name, is_matrix, is_trusted
 from teamlens.envs.request import EnvLike
 from teamlens.runs.callables import Actor, CallablePolicy
 from teamlens.runs.checkpoint import Checkpoint, Position
 from teamlens.runs.fit import check_fit
 from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder, resume_command
 from teamlens.runs.keys import Sections, gather_keys, overridden
+from teamlens.runs.manifest import Manifest
 from teamlens.runs.recipes import EnvRecipe, LearnerLike
+from teamlens.runs.wording import seeds_text
 
 TeamLike: TypeAlias = str | PathLike[str] | Callable[..., Any] | Actor
 
@@ -35,6 +39,15 @@ class RunSource:
     def positions(self) -> dict[int, Position]:
         return {seed: saved.position for seed, saved in self.checkpoints.items()}
 
+    @property
+    def seconds(self) -> float:
+        """Of learning, in all. Seeds that train together share theirs."""
+        manifest, seeds = self.folder.manifest, self.positions.items()
+        cohorts = {
+            (seed - manifest.seeds[0]) // manifest.together: at.seconds for seed, at in seeds
+        }
+        return sum(cohorts.values())
+
 
 @dataclass(frozen=True)
 class Entrant:
@@ -43,6 +56,9 @@ class Entrant:
     policies: Mapping[int | None, PolicyMaker]
     """By training seed. A script has the single key None."""
     run: RunSource | None = None
+
+    def first(self, seeds: int) -> "Entrant":
+        return replace(self, policies=dict(islice(self.policies.items(), seeds)))
 
     def team_named(self, name: str | None) -> str:
         teams = self.env.spec.teams
@@ -87,9 +103,8 @@ class Setup:
         """A run's own environment keeps its settings. Another gets only its messages."""
         source = own.source if self.env is None else self.env
         # The same code may come under another name, such as a file's where it was a function's.
-        is_own = name_for(source) == own.name or not any(
-            map(is_trusted, (own.name, name_for(source)))
-        )
+        names = own.name, env_name(source)
+        is_own = not is_matrix(source) and (names[0] == names[1] or not any(map(is_trusted, names)))
         inherited = {k: v for k, v in own.settings.items() if is_own or k == "messages"}
         if isinstance(source, str) and source in ENVIRONMENTS.paths:
             given = [*map(plain_key, self.keys["env"])]
@@ -134,7 +149,7 @@ def run_entrant(name: str, folder: RunFolder, seeds: Iterable[int], recipe: EnvR
     saved = read_checkpoints(folder, seeds)
     check_fit(folder.manifest, recipe.spec)
     policies: dict[int | None, PolicyMaker] = {
-        seed: always(trained_policy(folder, checkpoint)) for seed, checkpoint in saved.items()
+        seed: _thawing(folder.manifest, checkpoint.weights) for seed, checkpoint in saved.items()
     }
     return Entrant(name, recipe, policies, RunSource(folder, saved))
 
@@ -153,29 +168,24 @@ def open_seeds(path: Path, algo: LearnerLike | None) -> tuple[RunFolder, tuple[i
 
 
 def known_seed(folder: RunFolder, seed: int | str) -> int:
-    seeds = [str(each) for each in folder.manifest.seeds]
-    if str(seed) not in seeds:
-        raise TeamlensError(f"{folder.path} has no seed {seed}. Its seeds: {', '.join(seeds)}.")
+    if str(seed) not in map(str, seeds := folder.manifest.seeds):
+        raise TeamlensError(f"{folder.path} has no seed {seed}. Its seeds: {seeds_text(seeds)}.")
     return int(seed)
 
 
 def read_checkpoints(folder: RunFolder, seeds: Iterable[int]) -> dict[int, Checkpoint]:
     """Those of `seeds` that have begun, of which there must be one."""
-    found = {seed: replace(saved, state={}) for seed in seeds if (saved := folder.checkpoint(seed))}
-    if not found:
+    if not (found := folder.checkpoints(seeds)):
         raise TeamlensError(
             f"Training was stopped before it began. Start it with {resume_command(folder.path)}."
         )
     return found
 
 
-def trained_policy(folder: RunFolder, checkpoint: Checkpoint) -> Policy:
-    spec = folder.manifest.spec
-    policies = [
-        recipe.kind.frozen(spec, spec.teams[team], recipe.parsed, checkpoint.weights[str(index)])
-        for index, (team, recipe) in enumerate(folder.manifest.learners.items())
-    ]
-    return one_per_team(spec, policies)
+def _thawing(manifest: Manifest, weights: Tree) -> PolicyMaker:
+    """Of a thousand seeds, most may never be asked to play."""
+    thaw = cache(lambda: manifest.policy(weights))
+    return lambda env: thaw()
 
 
 def always(policy: Policy) -> PolicyMaker:

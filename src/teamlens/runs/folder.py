@@ -4,13 +4,14 @@ import io
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
@@ -60,8 +61,11 @@ class RunFolder:
 
     @classmethod
     @contextmanager
-    def create(cls, path: Path | None, manifest: Manifest) -> Iterator[Self]:
-        """Make a run that no other process can train while the context lasts."""
+    def create(
+        cls, path: Path | None, manifest: Manifest, furnish: Callable[[Manifest, Path], Manifest]
+    ) -> Iterator[Self]:
+        """Make a run that no other process can train while the context lasts. `furnish` copies in
+        what the manifest refers to."""
         path = path or _fresh_path(manifest)
         with _locked(path):
             if (path / MANIFEST).exists() or any(path.glob(f"{SEED_PREFIX}*")):
@@ -74,7 +78,7 @@ class RunFolder:
                     f"The run would overwrite {path / REPORT}. Choose another --out."
                 )
             folder = cls(path, manifest)
-            folder.save_manifest(manifest)
+            folder.save_manifest(furnish(manifest, path))
             yield folder
 
     @classmethod
@@ -91,27 +95,37 @@ class RunFolder:
         write_file(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
         self.manifest = manifest
 
-    def save_seed(self, seed: int, checkpoint: Checkpoint) -> None:
-        import polars as pl
-
-        write_file(self._seed_file(seed, CHECKPOINT), checkpoint.to_bytes())
+    def save_cohort(self, seeds: range, checkpoint: Checkpoint) -> None:
+        write_file(self._file(seeds, CHECKPOINT), checkpoint.to_bytes())
         # A copy for other tools. It is never read back, so it cannot disagree with the weights.
         table = io.BytesIO()
-        pl.DataFrame(checkpoint.curve).write_parquet(table)
-        write_file(self._seed_file(seed, CURVE), table.getvalue())
+        checkpoint.curve.frame(np.repeat(seeds, len(checkpoint.curve))).write_parquet(
+            table, compression="lz4"
+        )
+        write_file(self._file(seeds, CURVE), table.getvalue())
 
-    def checkpoint(self, seed: int) -> Checkpoint | None:
-        """None for a seed whose turn has not come yet."""
-        file = self._seed_file(seed, CHECKPOINT)
+    def checkpoints(self, seeds: Iterable[int]) -> dict[int, Checkpoint]:
+        """Those of `seeds` that have begun, each on its own."""
+        wanted, found = set(seeds), dict[int, Checkpoint]()
+        for cohort in self.manifest.cohorts:
+            if not wanted.isdisjoint(cohort) and (saved := self.cohort_checkpoint(cohort)):
+                found |= {
+                    n: saved.of_seed(n - cohort[0], len(cohort)) for n in cohort if n in wanted
+                }
+        return found
+
+    def cohort_checkpoint(self, seeds: range) -> Checkpoint | None:
+        """None for seeds whose turn has not come yet."""
+        file = self._file(seeds, CHECKPOINT)
         if not file.exists():
-            if self._seed_file(seed, CURVE).exists():
+            if self._file(seeds, CURVE).exists():
                 raise _damaged(file, "it is missing")
             return None
         try:
             checkpoint = Checkpoint.from_bytes(_read(file))
         except ValueError as error:
             raise _damaged(file, str(error)) from None
-        if checkpoint.fingerprint != self.manifest.fingerprint(seed):
+        if checkpoint.fingerprint != self.manifest.fingerprint(seeds):
             raise _damaged(file, f"it was trained with other settings than {MANIFEST} gives")
         return checkpoint
 
@@ -119,8 +133,9 @@ class RunFolder:
         budgets = self.manifest.budgets
         return position.budget == len(budgets) - 1 and budgets[-1].share_spent(*position.spent) == 1
 
-    def _seed_file(self, seed: int, name: str) -> Path:
-        return self.path / f"{SEED_PREFIX}{seed}" / name
+    def _file(self, seeds: range, name: str) -> Path:
+        last = f"-{seeds[-1]}" * (len(seeds) > 1)
+        return self.path / f"{SEED_PREFIX}{seeds[0]}{last}" / name
 
 
 def resume_command(path: Path) -> str:

@@ -23,7 +23,7 @@ class _Pool:
         assert isinstance(recipe.parsed, SelfPlaySettings)
         self.learner, self.settings = learner, recipe.parsed
         self.seats = np.isin(range(len(spec.agents)), spec.teams[team])
-        self._freeze = partial(recipe.kind.frozen, spec, spec.teams[team], recipe.parsed)
+        self._freeze = partial(recipe.frozen, spec)
         self.weights: Tree = {}
         self.past: dict[int, Policy] = {}
         self.keep(0, learner.weights())
@@ -47,7 +47,7 @@ class League(Policy):
     def suits(spec: Spec, recipes: Mapping[str, LearnerRecipe]) -> bool:
         settings = [recipe.parsed for recipe in recipes.values()]
         shares = [each.past_share for each in settings if isinstance(each, SelfPlaySettings)]
-        return len(shares) == len(spec.teams) > 1 and any(shares)
+        return list(recipes) == list(spec.teams) and len(shares) == len(recipes) > 1 and any(shares)
 
     def is_even_match(self, episodes: Array) -> Mask:
         """Whether each episode was played by the learners alone."""

@@ -2,16 +2,23 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from teamlens.core.arrays import Tree
+from teamlens.core.code import name_for
+from teamlens.core.errors import TeamlensError
+from teamlens.core.learner import BoundLearner
 from teamlens.core.plain import PlainData
+from teamlens.core.policy import Policy, seated
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
 from teamlens.core.views import View
-from teamlens.runs.recipes import EnvRecipe, LearnerLike, LearnerRecipe
+from teamlens.learners import LEARNERS
+from teamlens.runs.league import League
+from teamlens.runs.recipes import EnvRecipe, LearnerLike, LearnerRecipe, each_learner
 
 FORMAT = 1
 LARGEST_SEED = 2**32 - 1
@@ -31,40 +38,87 @@ class Budget(Settings):
         return min(1.0, steps / self.steps if self.steps else seconds / (self.seconds or 1))
 
 
+def trains_bound(spec: Spec, learners: Mapping[str, LearnerRecipe]) -> bool:
+    """Whether any step is a point to stop at, and many seeds can train at once."""
+    is_bound = spec.is_bound and all(
+        issubclass(each.kind, BoundLearner) for each in learners.values()
+    )
+    return is_bound and not spec.hint and not League.suits(spec, learners)
+
+
 class Manifest(PlainData):
     format: int = FORMAT
     versions: dict[str, str]
     env: EnvRecipe
     learners: dict[str, LearnerRecipe]
-    """By team."""
+    """By side: a team, or an agent that has a learner of its own."""
     lanes: int
+    """Of each seed."""
+    together: int = Field(1, ge=1)
+    """So many seeds train at once, as a *cohort*, and share a checkpoint."""
     seeds: tuple[int, ...] = Field(min_length=1)
     budgets: tuple[Budget, ...] = Field(min_length=1)
     """The first budget, then each extension. Only the last is still being spent."""
     spec: Spec
 
     @model_validator(mode="after")
-    def _every_team_has_a_learner(self) -> Self:
-        if list(self.learners) != list(self.spec.teams):
-            raise ValueError("the learners are not those of the environment's teams")
+    def _is_whole(self) -> Self:
+        seats = sorted(agent for recipe in self.learners.values() for agent in recipe.agents)
+        if seats != list(range(len(self.spec.agents))):
+            raise ValueError("the learners are not those of the environment's agents")
+        if self.seeds != tuple(range(self.seeds[0], self.seeds[0] + len(self.seeds))):
+            raise ValueError("the seeds do not follow one another")
         return self
+
+    @property
+    def cohorts(self) -> list[range]:
+        stop = self.seeds[-1] + 1
+        return [range(n, min(n + self.together, stop)) for n in self.seeds[:: self.together]]
+
+    @property
+    def is_bound(self) -> bool:
+        return trains_bound(self.spec, self.learners)
 
     def using(self, algo: LearnerLike | None) -> Self:
         """With the learner's class, where that is the user's own."""
-        learners = {team: recipe.using(algo) for team, recipe in self.learners.items()}
+        given = [] if algo is None else each_learner(algo)
+        own = [each for each in given if each not in LEARNERS.paths]
+        names = list(dict.fromkeys(each.name for each in self.learners.values()))
+        if unused := [
+            n
+            for n in given
+            if (n not in names if n in LEARNERS.paths else set(names) <= {*LEARNERS})
+        ]:
+            raise TeamlensError(
+                f"The run was trained with {' and '.join(names)}, not {name_for(unused[0])}. "
+                "Leave out --algo."
+            )
+        # The same code may come under another name, so classes go by their order.
+        classes = dict(
+            zip((n for n in names if n not in LEARNERS.paths), dict.fromkeys(own), strict=False)
+        )
+        learners = {
+            side: each.using(classes.get(each.name)) for side, each in self.learners.items()
+        }
         return self.model_copy(update={"learners": learners})
+
+    def policy(self, weights: Tree) -> Policy:
+        """Of one seed."""
+        recipes = self.learners.values()
+        policies = [each.frozen(self.spec, weights[str(n)]) for n, each in enumerate(recipes)]
+        return seated(len(self.spec.agents), policies, (each.agents for each in recipes))
 
     def views(self, spec: Spec) -> list[Sequence[View] | None]:
         """What each learner would read in an environment with this `spec`."""
         return [
-            recipe.kind.views(spec, self.spec.teams[team], recipe.parsed)
-            for team, recipe in self.learners.items()
+            recipe.kind.views(spec, recipe.agents, recipe.parsed)
+            for recipe in self.learners.values()
         ]
 
-    def fingerprint(self, seed: int) -> str:
-        """Ties a checkpoint to the settings and the seed that it was trained with."""
+    def fingerprint(self, seeds: range) -> str:
+        """Ties a checkpoint to the settings and the seeds that it was trained with."""
         recipes = [(recipe.name, recipe.settings) for recipe in (self.env, *self.learners.values())]
         # Without defaults, a field that a later version adds leaves the fingerprint as it was.
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
-        text = json.dumps([recipes, spec, self.lanes, seed], sort_keys=True)
+        text = json.dumps([recipes, spec, self.lanes, seeds[0], len(seeds)], sort_keys=True)
         return f"{zlib.crc32(text.encode()):08x}"

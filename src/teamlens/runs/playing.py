@@ -22,7 +22,7 @@ from teamlens.runs.tally import Tally, Totals, join_totals
 
 # Enough work per step that threads seldom wait for the GIL, and little enough to stay in cache.
 _OBSERVED_NUMBERS_PER_STEP = 2**20
-_LEAST_EPISODES_PER_THREAD = 64
+_LEAST_EPISODES_PER_THREAD, _LEAST_SHARED_STEPS = 64, 4_000
 _MOST_JOBS_AT_ONCE = 4
 _has_own_core = ContextVar("has_own_core", default=False)
 
@@ -38,7 +38,8 @@ def play_episodes(
 ) -> Totals:
     """Totals in episode order. They do not depend on `lanes` or on the number of cores."""
     threads = max(1, min(usable_cores(), len(episodes) // _LEAST_EPISODES_PER_THREAD))
-    threads = 1 if _is_serial(recipe) or _has_own_core.get() else threads
+    is_brief = len(episodes) * recipe.spec.likely_steps < _LEAST_SHARED_STEPS
+    threads = 1 if is_brief or _is_serial(recipe) or _has_own_core.get() else threads
     edges = np.linspace(episodes.first, episodes.stop, threads + 1).astype(int).tolist()
     lanes = lanes or efficient_lanes(recipe)
     abandoned = threading.Event()

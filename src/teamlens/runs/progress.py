@@ -16,6 +16,8 @@ class Progress:
     seconds: float
     returns: Mapping[str, float]
     """Each team's mean return in recent training episodes; empty until some have ended."""
+    seeds: int = 1
+    """How many are training together, from `seed` on."""
 
 
 Listener: TypeAlias = Callable[[Progress], None]

@@ -3,25 +3,30 @@
 A recipe read from a run folder runs no code that it names. The caller must hand that over again.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 from pydantic import PrivateAttr
 
+from teamlens.core.arrays import Tree
 from teamlens.core.code import check_complete, import_named, name_for, names_code
 from teamlens.core.env import Blueprint, Env
-from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.errors import TeamlensError
 from teamlens.core.learner import Learner
 from teamlens.core.plain import PlainData
-from teamlens.core.settings import Settings, parse_settings, plain_key
+from teamlens.core.policy import Policy
+from teamlens.core.settings import Settings, parse_settings
 from teamlens.core.spec import Spec
-from teamlens.envs.opening import is_trusted, open_environment
+from teamlens.envs.opening import env_name, is_trusted, open_environment
 from teamlens.envs.request import EnvLike, Request
 from teamlens.learners import LEARNERS
 
-LearnerLike = str | type[Learner]
+OneLearner: TypeAlias = str | type[Learner]
+LearnerLike: TypeAlias = OneLearner | Sequence[OneLearner]
+"""One for all, or one for each team or agent."""
 
 
 class Recipe(PlainData):
@@ -40,7 +45,7 @@ class EnvRecipe(Recipe):
         """`options` are the further fields of a `Request`."""
         request = Request(source, values, **options)
         opened = open_environment(request)
-        recipe = cls(name=name_for(source), settings=opened.settings, facts=opened.facts)
+        recipe = cls(name=env_name(source), settings=opened.settings, facts=opened.facts)
         return recipe._with(replace(opened.blueprint, one_at_a_time=request.for_callable))
 
     def again(self, source: EnvLike | None = None, workers: int | None = None) -> Self:
@@ -77,14 +82,19 @@ class EnvRecipe(Recipe):
 
 
 class LearnerRecipe(Recipe):
+    agents: tuple[int, ...]
+    """The seats that it plays."""
     _kind: type[Learner] | None = PrivateAttr(None)
 
-    def using(self, source: LearnerLike | None) -> Self:
+    def with_settings(self, **changes: Any) -> Self:
+        recipe = type(self)(name=self.name, settings=self.settings | changes, agents=self.agents)
+        recipe._kind = self._kind
+        return recipe
+
+    def using(self, source: OneLearner | None) -> Self:
         """With the class that the caller has handed over, if any."""
-        if source is None or source == self.name in LEARNERS.paths:
+        if source is None or self.name in LEARNERS.paths:
             return self
-        if self.name in LEARNERS.paths:
-            raise TeamlensError(f"The run was trained with {self.name}. Leave out --algo.")
         recipe = self.model_copy()
         recipe._kind = learner_kind(source)
         return recipe
@@ -95,12 +105,15 @@ class LearnerRecipe(Recipe):
             raise _needs_code("--algo", self.name)
         return self._kind or LEARNERS[self.name]
 
+    def frozen(self, spec: Spec, weights: Tree) -> Policy:
+        return self.kind.frozen(spec, self.agents, self.parsed, weights)
+
     @cached_property
     def parsed(self) -> Settings:
         return parse_settings(self.kind.settings_type, self.settings, "algo.")
 
 
-def learner_kind(source: LearnerLike) -> type[Learner]:
+def learner_kind(source: OneLearner) -> type[Learner]:
     if isinstance(source, str) and not names_code(source):
         return LEARNERS[source]
     kind = import_named(source) if isinstance(source, str) else source
@@ -110,40 +123,20 @@ def learner_kind(source: LearnerLike) -> type[Learner]:
     return kind
 
 
-def learner_recipes(
-    source: LearnerLike, values: Mapping[str, Any], env: Blueprint
-) -> dict[str, LearnerRecipe]:
-    """One recipe per team. A key such as `defenders.lr` holds for that team alone."""
-    kind, name, spec = learner_kind(source), name_for(source), env.spec
-    fields = kind.settings_type.model_fields
-    general, particular = (
-        {key: each for key, each in env.tuned.get(whom, {}).items() if key in fields}
-        for whom in ("*", name)
+def each_learner(algo: LearnerLike) -> list[OneLearner]:
+    """`wolf-phc,minimax-q` names two."""
+    if isinstance(algo, str):
+        is_one = "," not in algo or Path(algo.rpartition(":")[0] or ".").is_file()
+        names = [algo] if is_one else algo.split(",")
+        return [
+            each.strip() if ":" in each else each.strip().lower().replace("_", "-")
+            for each in names
+        ]
+    return (
+        [one for each in algo for one in each_learner(each)]
+        if isinstance(algo, Sequence)
+        else [algo]
     )
-    recipes = {}
-    for team, own in _by_team(values, spec).items():
-        given = parse_settings(kind.settings_type, own, "algo.")
-        suited = general | kind.defaults(spec, spec.teams[team], given) | particular
-        chosen = suited | given.model_dump(include=given.model_fields_set)
-        settings = parse_settings(kind.settings_type, chosen, "algo.").model_dump(mode="json")
-        recipes[team] = LearnerRecipe(name=name, settings=settings).using(source)
-    return recipes
-
-
-def common_keys(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {plain_key(key): value for key, value in values.items() if "." not in key}
-
-
-def _by_team(values: Mapping[str, Any], spec: Spec) -> dict[str, dict[str, Any]]:
-    teams = {plain_key(team): team for team in spec.teams}
-    by_team = {team: common_keys(values) for team in spec.teams}
-    for key, value in values.items():
-        team, dot, setting = plain_key(key).rpartition(".")
-        if dot:
-            if team not in teams:
-                raise unknown("team", team, spec.teams)
-            by_team[teams[team]][setting] = value
-    return by_team
 
 
 def _needs_code(flag: str, name: str) -> TeamlensError:

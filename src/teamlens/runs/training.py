@@ -3,19 +3,26 @@
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
+from math import ceil
 from typing import Any
 
 from pydantic import Field
 
-from teamlens.core.machine import check_memory
+from teamlens.core.learner import BoundLearner
+from teamlens.core.machine import check_memory, usable_cores
 from teamlens.core.settings import Settings, parse_settings
+from teamlens.core.spec import Spec
+from teamlens.envs import ENVIRONMENTS
+from teamlens.envs.opening import is_matrix
 from teamlens.envs.request import FOREIGN_LEARNER, EnvLike
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.keys import Sections
-from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest
-from teamlens.runs.recipes import EnvRecipe, LearnerLike, common_keys, learner_kind, learner_recipes
+from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest, trains_bound
+from teamlens.runs.recipes import EnvRecipe, LearnerLike, LearnerRecipe, each_learner, learner_kind
+from teamlens.runs.sides import common_keys, learner_recipes
 
 _RECORDED_PACKAGES = ("teamlens", "numpy", "numba", "jax", "jaxlib", "optax")
+_MOST_COHORT_SEATS = 4096
 
 
 class _Seeds(Settings):
@@ -41,10 +48,10 @@ def plan_run(
     count = parse_settings(_Seeds, {"seed": seed, "seeds": seeds}, "")
     spec = recipe.spec
     learners = learner_recipes(algo or recipe.blueprint.default_learner, values, recipe.blueprint)
-    lanes = min(
-        learner.kind.plan_lanes(spec, spec.teams[team], learner.parsed)
-        for team, learner in learners.items()
-    )
+    lanes = _plan_lanes(spec, learners)
+    usual = dict(recipe.blueprint.default_budget)
+    if spec.is_bound and "steps" in usual:
+        usual["steps"] = max(usual["steps"], *(each.kind.least_steps for each in learners.values()))
     copies = f"{lanes:,} copies of this environment"
     check_memory(lanes * recipe.blueprint.lane_bytes, copies, "Lower algo.lanes.")
     return Manifest(
@@ -53,10 +60,31 @@ def plan_run(
         env=recipe,
         learners=learners,
         lanes=lanes,
+        together=min(seeds_together(spec, learners, lanes), ceil(count.seeds / usable_cores())),
         seeds=tuple(range(count.seed, count.seed + count.seeds)),
-        budgets=(budget or Budget.model_validate(recipe.blueprint.default_budget),),
+        budgets=(budget or Budget.model_validate(usual),),
         spec=spec,
     )
+
+
+def seeds_together(spec: Spec, learners: Mapping[str, LearnerRecipe], lanes: int) -> int:
+    """The most to train at once."""
+    if not trains_bound(spec, learners):
+        return 1
+    wishes = (
+        each.kind.most_seeds(spec, each.agents, each.parsed)
+        for each in learners.values()
+        if issubclass(each.kind, BoundLearner)
+    )
+    return min(max(1, _MOST_COHORT_SEATS // (lanes * len(spec.agents))), *wishes)
+
+
+def _plan_lanes(spec: Spec, learners: Mapping[str, LearnerRecipe]) -> int:
+    # A table can learn from any number of lanes, so a network's wish comes first.
+    return min(
+        (issubclass(each.kind, BoundLearner), each.kind.plan_lanes(spec, each.agents, each.parsed))
+        for each in learners.values()
+    )[1]
 
 
 def plan_from_keys(
@@ -70,9 +98,11 @@ def plan_from_keys(
 ) -> Manifest:
     # Only a foreign environment is asked for a state. Its teams are not known yet, so only the
     # keys that all teams share can ask.
-    kind, common = learner_kind(algo or FOREIGN_LEARNER), common_keys(keys["algo"])
-    known = {key: each for key, each in common.items() if key in kind.settings_type.model_fields}
-    wants_state = kind.uses_state(parse_settings(kind.settings_type, known, "algo."))
+    common, wants_state = common_keys(keys["algo"]), False
+    is_compiled = is_matrix(env) or (isinstance(env, str) and env in ENVIRONMENTS.paths)
+    for kind in () if is_compiled else map(learner_kind, each_learner(algo or FOREIGN_LEARNER)):
+        known = {k: v for k, v in common.items() if k in kind.settings_type.model_fields}
+        wants_state |= kind.uses_state(parse_settings(kind.settings_type, known, "algo."))
     recipe = EnvRecipe.checked(
         env, keys["env"], facts=keys["spec"], workers=workers, wants_state=wants_state
     )
@@ -84,7 +114,7 @@ def prepare_resume(folder: RunFolder, budget: Budget | None) -> None:
     manifest = folder.manifest
     for learner in manifest.learners.values():
         _ = learner.parsed
-    for seed in manifest.seeds:
-        folder.checkpoint(seed)
+    for cohort in manifest.cohorts:
+        folder.cohort_checkpoint(cohort)
     if budget is not None:
         folder.save_manifest(manifest.model_copy(update={"budgets": (*manifest.budgets, budget)}))

@@ -1,11 +1,15 @@
 """Numbers and sentences that the terminal and the report share."""
 
+import json
 import math
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from teamlens.core.intervals import Estimate
     from teamlens.runs.scores import Evaluation, Scores
+
+_LONGEST_SETTING, MOST_LISTED_SEEDS = 200, 20
 
 
 def number(value: float) -> str:
@@ -23,6 +27,11 @@ def count(value: float) -> str:
     return f"{value:.0f}"
 
 
+def seeds_text(seeds: Collection[int]) -> str:
+    is_long_run = len(seeds) == max(seeds) - min(seeds) + 1 > 5
+    return f"{min(seeds)} to {max(seeds)}" if is_long_run else ", ".join(map(str, seeds))
+
+
 def estimate_text(estimate: "Estimate | None") -> str:
     if estimate is None:
         return "–"
@@ -34,6 +43,9 @@ def estimate_text(estimate: "Estimate | None") -> str:
 def setting_text(value: Any) -> str:
     if isinstance(value, str) and "\n" in value:
         return f"{len(value.splitlines()):,} lines, kept in run.json"
+    if isinstance(value, list | tuple):
+        text = json.dumps(value, ensure_ascii=False)
+        return text if len(text) <= _LONGEST_SETTING else "a long list, kept in run.json"
     return (
         "auto" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
     )
@@ -125,7 +137,10 @@ def further_tables(evaluation: "Evaluation") -> list[tuple[list[str], list[list[
         (["measure", *every], measures),
         (["where both have it", "episodes", "ours", "theirs", "difference"], pairs),
         (["against a baseline", "return", *evaluation.outcomes], mixed),
-        (["seed", "steps trained", *evaluation.teams], seeds if len(seeds) > 1 else []),
+        (
+            ["seed", "steps trained", *evaluation.teams],
+            seeds if 1 < len(seeds) <= MOST_LISTED_SEEDS else [],
+        ),
     ]
     return [(titles, rows) for titles, rows in tables if rows]
 

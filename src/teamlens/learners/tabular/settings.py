@@ -1,40 +1,73 @@
-"""The settings of tabular learners."""
+"""The groups of settings from which each tabular learner takes those that it has a use for."""
 
-from typing import Literal
+import re
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from teamlens.core.learner import HintSettings, SelfPlaySettings
+from teamlens.core.learner import TeacherSettings
+from teamlens.core.settings import Settings
 from teamlens.learners.exploration import EpsilonSettings
 
+SCHEDULES = ("falling", "constant", "geometric", "visits")
 
-class TabularSettings(EpsilonSettings, HintSettings, SelfPlaySettings):
+
+def _numbers(given: Any) -> Any:
+    return re.findall(r"[^\s,;\[\]()]+", given) if isinstance(given, str) else given
+
+
+Numbers = Annotated[tuple[Annotated[float, Field(ge=0)], ...] | None, BeforeValidator(_numbers)]
+
+
+class TableSettings(Settings):
     state: str | None = Field(
         None, description="Which of the environment's discrete states to use. `auto`: its first."
     )
-    sharing: Literal["role", "agent"] = Field(
-        "role", description="One table for each `role`, or for each `agent`."
+    lanes: int | None = Field(
+        None, ge=1, le=2**16, description="Copies of the world. `auto` follows the cost of a step."
     )
+
+
+class ValueSettings(TableSettings, EpsilonSettings, TeacherSettings):
+    lr: float = Field(0.1, gt=0, le=1, description="The learning rate.")
+    lr_schedule: Literal["falling", "constant", "geometric", "visits"] = Field(
+        "falling",
+        description="`falling`: to 0 over the budget, but not below 1 / visits. `geometric`: to a "
+        "hundredth. `visits`: 1 / visits alone.",
+    )
+    gamma: float = Field(0.95, ge=0, le=1, description="Discount per decision.")
+    initial: float = Field(0.0, description="The value of what has not been tried.")
     team_spirit: float = Field(
         1.0,
         ge=0,
         le=1,
         description="What an agent learns from: its own reward (0), the team's mean (1) or a mix.",
     )
-    lr: float = Field(
-        0.1,
-        gt=0,
-        le=1,
-        description="The learning rate; it falls to 0 over the budget, but not below 1 / visits.",
+
+
+class SharingSettings(Settings):
+    sharing: Literal["role", "agent"] = Field(
+        "role", description="One table for all teammates of a `role`, or one for each `agent`."
     )
-    gamma: float = Field(0.95, ge=0, le=1, description="Discount per decision.")
-    adapt: float = Field(
-        1.0,
+
+
+class ChoiceSettings(Settings):
+    explore: Literal["epsilon", "boltzmann"] = Field(
+        "epsilon", description="Random actions with chance epsilon, or a softmax of the values."
+    )
+    temperature_start: float = Field(1.0, gt=0, description="Of the softmax, in units of value.")
+    temperature_end: float = Field(0.01, gt=0, description="What the temperature falls towards.")
+    cooling: float = Field(
+        12.0,
         ge=0,
-        le=100,
-        description="Where a world tells its complexity c, from 0 to 1: epsilon is multiplied by "
-        "1 + adapt × c, and the learning rate divided by it.",
+        le=700,
+        description="Over the budget, the gap between them shrinks by e^cooling.",
     )
-    lanes: int | None = Field(
-        None, ge=1, le=2**16, description="Copies of the world. `auto` follows the cost of a step."
+
+
+class StartSettings(Settings):
+    strategy: Numbers = Field(
+        None,
+        description="The chance of each action at the start, such as 0.8,0.2. `auto`: in a matrix "
+        "game, drawn anew for each seed.",
     )

@@ -9,7 +9,7 @@ import numpy as np
 from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
 from teamlens.core.fields import Field
-from teamlens.core.kernels import kernel
+from teamlens.core.kernels import inlined, kernel, unsigned
 from teamlens.core.spec import Agent, Spec
 from teamlens.core.views import Factor, View
 
@@ -28,21 +28,44 @@ _FACTOR = np.dtype(
 )
 _MEMBER = np.dtype(
     [
-        ("agent", np.uint32),
-        ("first_factor", np.uint32),
-        ("stop_factor", np.uint32),
-        ("first_row", np.int32),
+        *((name, np.uint32) for name in ("agent", "head", "first_factor", "stop_factor")),
+        *((name, np.uint32) for name in ("first_row", "stop_row")),
+        *((name, np.uint32) for name in ("first_column", "actions", "stop_column")),
         ("complexity", np.int32),
     ]
 )
 
 
 class Index(NamedTuple):
-    """A team's tables lie one under another, as the rows of one array."""
+    """A *member* is one head of one agent's action, and learns on its own. The members' tables
+    lie one under another, as the rows of one array."""
 
     members: Array
     factors: Array
     rows: int
+
+
+class Sight(NamedTuple):
+    rows: Array
+    complexity: Array
+    """Both by member and lane."""
+    first_rows: Array
+    """By lane: where the tables of its seed begin."""
+
+
+def empty_sight(index: Index, lanes: int, seeds: int = 1) -> Sight:
+    """`lanes` for each seed."""
+    shape, first_rows = (
+        (len(index.members), lanes * seeds),
+        index.rows * np.arange(seeds).repeat(lanes),
+    )
+    return Sight(
+        np.zeros(shape, np.uint32), np.zeros(shape, np.float32), first_rows.astype(np.uint32)
+    )
+
+
+def has_view(agent: Agent) -> bool:
+    return bool(agent.views) or all(map(_is_discrete, _seen_fields(agent)))
 
 
 def view_of(agent: Agent, name: str | None) -> View:
@@ -60,19 +83,36 @@ def build_index(spec: Spec, agents: Sequence[int], views: Sequence[View], own: b
     """Agents alike in role, states and actions share a table, unless each has its `own`."""
     first_rows: dict[object, int] = {}
     factors: list[tuple[float, ...]] = []
-    members, rows = [], 0
+    members, rows, edges = [], 0, spec.head_edges
     for seat, view in zip(agents, views, strict=True):
         agent, first_factor, stride = spec.agents[seat], len(factors), 1
-        key = seat if own else (agent.role, agent.heads, *(each.size for each in view.factors))
-        if key not in first_rows:
-            first_rows[key], rows = rows, rows + view.states
-            _check_size(rows, view)
+        _check_size(view.states, view)
         for each in view.factors:
             per_unit = 1 if each.high is None else each.size / (each.high - each.low)
             factors.append((each.column, each.hots, each.low, per_unit, each.size - 1, stride))
             stride *= each.size
+        kind = seat if own else (agent.role, agent.heads, *(each.size for each in view.factors))
         complexity = NO_COLUMN if view.complexity is None else view.complexity
-        members.append((seat, first_factor, len(factors), first_rows[key], complexity))
+        for number, head in enumerate(agent.heads):
+            if (kind, number) not in first_rows:
+                first_rows[kind, number], rows = rows, rows + view.states
+                _check_size(rows, view)
+            first, columns = (
+                first_rows[kind, number],
+                (edges[number], len(head.choices), edges[number + 1]),
+            )
+            members.append(
+                (
+                    seat,
+                    number,
+                    first_factor,
+                    len(factors),
+                    first,
+                    first + view.states,
+                    *columns,
+                    complexity,
+                )
+            )
     return Index(np.array(members, _MEMBER), np.array(factors, _FACTOR), rows)
 
 
@@ -85,13 +125,12 @@ def _check_size(rows: int, view: View) -> None:
 
 
 def _whole_observation(agent: Agent) -> View:
-    fields = [field for field in agent.observation_fields if field.kind != "mask"]
-    if not all(map(_is_discrete, fields)):
-        raise TeamlensError(
-            f"A table needs discrete observations, and those of {agent.name} are not. Use a deep "
-            "learner such as ppo or dqn."
-        )
-    return View(name="observation", factors=tuple(f for each in fields for f in _factors(each)))
+    factors = (factor for each in _seen_fields(agent) for factor in _factors(each))
+    return View(name="observation", factors=tuple(factors))
+
+
+def _seen_fields(agent: Agent) -> list[Field]:
+    return [field for field in agent.observation_fields if field.kind != "mask"]
 
 
 def _is_discrete(field: Field) -> bool:
@@ -111,19 +150,38 @@ def _factors(field: Field) -> list[Factor]:
 
 
 @kernel
-def find_rows(index: Index, observations: Array, rows: Array) -> None:
-    """Fill `rows`, by member and lane. Lanes are the inner loop, since short loops cost most."""
-    for member, own in zip(index.members, rows):  # noqa: B905 (Numba's zip has no `strict`)
-        own[:] = member.first_row
-        for factor in index.factors[member.first_factor : member.stop_factor]:
-            agent, column, stride, last = member.agent, factor.column, factor.stride, factor.last
-            low, per_unit = factor.low, factor.per_unit
-            for lane in range(0 if factor.hots else len(own)):
-                scaled = (observations[lane, agent, column] - low) * per_unit
-                scaled = scaled if scaled < last else last
-                own[lane] += stride * np.int32(scaled if scaled > _ZERO else _ZERO)
-            for lane in range(len(own) if factor.hots else 0):
+def find_rows(index: Index, observations: Array, sight: Sight) -> None:
+    for place in range(len(index.members)):
+        find_member_rows(index, place, observations, sight, 0, len(observations))
+
+
+@inlined
+def find_member_rows(
+    index: Index, place: int, observations: Array, sight: Sight, first: int, stop: int
+) -> None:
+    """For the lanes from `first` to `stop`, which are the inner loop: short loops cost most."""
+    member, own, lanes = (
+        index.members[place],
+        sight.rows[place],
+        range(unsigned(first), unsigned(stop)),
+    )
+    agent, hardness = member.agent, unsigned(member.complexity)
+    for lane in lanes:
+        own[lane] = member.first_row + sight.first_rows[lane]
+        if member.complexity != NO_COLUMN:
+            sight.complexity[place, lane] = min(max(observations[lane, agent, hardness], 0), 1)
+    for number in range(member.first_factor, member.stop_factor):
+        factor = index.factors[number]
+        column, stride, last = factor.column, factor.stride, factor.last
+        low, per_unit = factor.low, factor.per_unit
+        if factor.hots:
+            for lane in lanes:
                 value = 0
                 while value < last and observations[lane, agent, column + value] == 0:
                     value += 1
                 own[lane] += stride * value
+        else:
+            for lane in lanes:
+                scaled = (observations[lane, agent, column] - low) * per_unit
+                scaled = scaled if scaled < last else last
+                own[lane] += stride * np.int32(scaled if scaled > _ZERO else _ZERO)

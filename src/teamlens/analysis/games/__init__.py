@@ -1,0 +1,1 @@
+"""Exact measurements of play in a game that is written out."""

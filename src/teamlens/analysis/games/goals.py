@@ -1,0 +1,205 @@
+"""The learning goals of Buşoniu, Babuška and De Schutter's survey, measured exactly.
+
+A *value* is the payoff of a round in a matrix game, and otherwise the discounted return.
+"""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from teamlens.analysis.games import trials
+from teamlens.analysis.games.plays import Reader, is_memoryless
+from teamlens.core.arrays import Array
+from teamlens.core.errors import TeamlensError
+from teamlens.core.game import Game
+from teamlens.core.intervals import Estimate, estimate_mean
+from teamlens.core.plain import PlainData
+from teamlens.runs.entrants import Entrant, RunSource
+from teamlens.runs.playing import side_by_side
+from teamlens.solvers.appraisal import (
+    best_response_values,
+    guaranteed_values,
+    strategies_in,
+    values_of,
+)
+from teamlens.solvers.equilibria import Targets, targets_in
+from teamlens.solvers.stochastic import security_level
+
+MARGIN = 0.02
+"""Of the range of the rewards: a gain too small to matter."""
+_MOST_BRANCHES, _LEAST_SEEDS, _MOST_ENDINGS = 2_000_000, 4, 6
+
+
+class AgentGoals(PlainData):
+    learner: str | None
+    strategy: dict[str, float] | None
+    """In a matrix game: the mean over seeds."""
+    value: Estimate
+    exploitability: Estimate
+    """What the agent would gain by a best response to the others."""
+    guaranteed: Estimate
+    """Its value if all others did their worst to it."""
+    safety_level: float
+    """The most that any strategy guarantees."""
+    regret: Estimate | None = None
+    """Per round of training: what the best single action would have earned more."""
+    model_error: Estimate | None = None
+    """The total variation between its model of the others and their final strategies."""
+    rationality: Estimate | None = None
+    """How far its learner ends below a best response, trained against stationary opponents."""
+    targeted_optimality: Estimate | None = None
+    """The same, as a mean over all of that training's rounds."""
+    stationary_model_error: Estimate | None = None
+    compatibility: Estimate | None = None
+    """Its learner's value in self-play, less that of its worst equilibrium that no other beats
+    for everyone."""
+
+
+class Goals(PlainData):
+    """Intervals are over seeds."""
+
+    seeds: int
+    margin: float
+    exploitability: Estimate
+    """Summed over the agents. It is 0 at an equilibrium, and nowhere else."""
+    at_equilibrium: float
+    """The share of seeds in which no agent could gain more than `margin`."""
+    optimal: float | None
+    """With a common payoff: the share of seeds within `margin` of the best value."""
+    distance: Estimate | None
+    """To the nearest known equilibrium: the largest gap in any action's chance, or in a
+    stochastic game, in any agent's value."""
+    endings: dict[str, float]
+    """In a matrix game: the share of seeds by their likeliest joint action."""
+    agents: dict[str, AgentGoals]
+    notes: tuple[str, ...]
+
+
+def written_game(entrant: Entrant) -> Game | None:
+    blueprint = entrant.env.blueprint
+    try:
+        return blueprint.game() if blueprint.game and not blueprint.one_at_a_time else None
+    except TeamlensError:
+        return None
+
+
+def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
+    """None unless the game is written out, and the policy's strategy can be read off."""
+    if (game := written_game(entrant)) is None:
+        return None
+    most, env = max(_LEAST_SEEDS, _MOST_BRANCHES // len(game.branches.chance)), entrant.env.build(1)
+    policies = {seed: make(env) for seed, make in islice(entrant.policies.items(), most)}
+    if not is_memoryless(next(iter(policies.values()))):
+        return None
+    reader, targets = Reader(game, entrant.env.spec), targets_in(game)
+    plays = np.array([reader.play(policy) for policy in policies.values()])
+    values, guaranteed = values_of(game, plays), guaranteed_values(game, plays)
+    gains = (best_response_values(game, plays) - values).clip(0)
+    margin = MARGIN * float(np.ptp(game.payoffs if game.is_static else game.branches.rewards))
+    learned, notes = _of_learners(entrant, game, targets, values, seconds)
+    agents = {}
+    for agent, (name, own) in enumerate(
+        zip(game.players, strategies_in(plays[:, 0], game.sizes), strict=True)
+    ):
+        errors = map(reader.model_error, policies.values(), [agent] * len(plays), plays)
+        strategy = dict(zip(game.actions[agent], own.mean(axis=0).tolist(), strict=True))
+        agents[name] = AgentGoals(
+            strategy=strategy if game.is_static else None,
+            value=estimate_mean(values[:, agent]),
+            exploitability=estimate_mean(gains[:, agent]),
+            guaranteed=estimate_mean(guaranteed[:, agent]),
+            safety_level=security_level(game, agent),
+            model_error=_estimate(errors),
+            **learned[agent],
+        )
+    is_team = game.stakes == "common-payoff"
+    return Goals(
+        seeds=len(plays),
+        margin=margin,
+        exploitability=estimate_mean(gains.sum(axis=1)),
+        at_equilibrium=float((gains.max(axis=1) <= margin).mean()),
+        optimal=float((values[:, 0] >= targets.values.max() - margin).mean()) if is_team else None,
+        distance=_distance(game, targets, plays, values),
+        endings=_endings(game, plays[:, 0]) if game.is_static else {},
+        agents=agents,
+        notes=(*[f"These are the first {most:,} seeds."] * (most < len(entrant.policies)), *notes),
+    )
+
+
+def _distance(game: Game, targets: Targets, plays: Array, values: Array) -> Estimate | None:
+    if not len(targets.values):
+        return None
+    ours, theirs = values, targets.values
+    if game.is_static:
+        ours, theirs = np.hstack(strategies_in(plays[:, 0], game.sizes)), targets.strategies
+    return estimate_mean([np.abs(theirs - each).max(axis=1).min() for each in ours])
+
+
+def _endings(game: Game, plays: Array) -> dict[str, float]:
+    """Only of seeds that mostly keep to one joint action."""
+    counts = Counter(plays.argmax(axis=1)[plays.max(axis=1) > 0.5].tolist())
+    return {
+        ", ".join(
+            names[part] for names, part in zip(game.actions, game.joint.parts[joint], strict=True)
+        ): count / len(plays)
+        for joint, count in counts.most_common(_MOST_ENDINGS)
+    }
+
+
+def _of_learners(
+    entrant: Entrant, game: Game, targets: Targets, values: Array, seconds: float
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """By agent, the fields that come from training; and what there is to say about them."""
+    agents, run = range(len(game.players)), entrant.run
+    if run is None:
+        return [{"learner": None} for _ in agents], []
+    manifest = run.folder.manifest.model_copy(update={"env": entrant.env, "spec": entrant.env.spec})
+    recipes = [trials.recipe_of(manifest, agent) for agent in agents]
+    is_self_play = len({each.name for each in recipes}) == 1
+    steps = max(1, *(each.steps for each in run.positions.values()))
+    seeds = len(trials.seeds_for(steps))
+    cost = len(agents) * (2 - is_self_play) * seeds * run.seconds / len(run.checkpoints)
+    is_tried = manifest.is_bound and cost <= seconds
+
+    def fields_of(agent: int) -> dict[str, Any]:
+        recipe, floor = recipes[agent], targets.undominated_floor(agent)
+        fields = {"learner": recipe.name, "regret": _regret(run, game.players[agent])}
+        is_learning = is_tried and recipe.name != "random"
+        if is_learning and not recipe.kind.misfit(manifest.spec, [agent]):
+            trial = trials.against_stationary(manifest, game, agent, steps)
+            fields["rationality"] = estimate_mean(trial.at_the_end)
+            fields["targeted_optimality"] = (
+                None if trial.throughout is None else estimate_mean(trial.throughout)
+            )
+            fields["stationary_model_error"] = _estimate(trial.model_errors)
+        if floor is not None and (is_self_play or is_learning):
+            own = (
+                values[:, agent]
+                if is_self_play
+                else trials.in_self_play(manifest, game, agent, steps)
+            )
+            fields["compatibility"] = estimate_mean(own - floor)
+        return fields
+
+    note = (
+        f"Rationality is of {seeds} fresh seeds, each against stationary opponents drawn at random."
+    )
+    if not is_tried:
+        reason = (
+            "needs a larger --budget" if manifest.is_bound else "is done only for tabular learners"
+        )
+        note = f"Training afresh against stationary opponents {reason}."
+    return side_by_side(entrant.env, fields_of, agents), [note]
+
+
+def _regret(run: RunSource, name: str) -> Estimate | None:
+    curves, column = (saved.curve for saved in run.checkpoints.values()), f"regret/{name}"
+    return _estimate(each[column][-1] for each in curves if column in each.columns)
+
+
+def _estimate(samples: Iterable[float | None]) -> Estimate | None:
+    known = [each for each in samples if each is not None]
+    return estimate_mean(known) if known else None

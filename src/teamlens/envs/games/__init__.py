@@ -1,0 +1,1 @@
+"""The games of the classical literature, and users' own matrix games."""

@@ -1,0 +1,1 @@
+"""Solvers for the matrix game of one state, which kernels call."""
