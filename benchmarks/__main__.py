@@ -20,6 +20,8 @@ NAMES = (
     "pursuit_learning",
     "pursuit_optimum",
     "pursuit_speed",
+    "classical_speed",
+    "literature",
     "start_up",
     "crashes",
     "analysis_speed",

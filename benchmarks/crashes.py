@@ -16,7 +16,7 @@ _TRAIN = ("train", "kaz", "--steps", 8e6, "--no-report", "--out")
 
 
 def _weights(path):
-    weights = flatten(RunFolder.open(path).checkpoint(0).weights)
+    weights = flatten(RunFolder.open(path).checkpoints([0])[0].weights)
     return {name: array.tobytes() for name, array in weights.items()}
 
 

@@ -47,5 +47,5 @@ def trained(out, *arguments, keys=None):
     pairs = [f"--set={key}={value}" for key, value in (keys or {}).items()]
     timed("train", *arguments, *pairs, "--out", out, "--no-report")
     folder = RunFolder.open(Path(out))
-    position = folder.checkpoint(folder.manifest.seeds[0]).position
+    position = folder.cohort_checkpoint(folder.manifest.cohorts[0]).position
     return position.steps / position.seconds

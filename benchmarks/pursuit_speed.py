@@ -49,7 +49,7 @@ def run():
         with tempfile.TemporaryDirectory() as out:
             keys = ("--set=env.size=256", f"--set=env.tracking={tracking}")
             _, peak = measured("train", "pursuit", "--seconds", 10, *keys, "--out", out)
-            position = RunFolder.open(Path(out)).checkpoint(0).position
+            position = RunFolder.open(Path(out)).checkpoints([0])[0].position
         label = "256×256, with its report" + ("" if tracking else ", `env.tracking=false`")
         figure = f"{peak:.2f} GB; {position.steps / position.seconds:,.0f} steps/s"
         yield Result(label, figure, "2 GB", peak < 2)

@@ -10,6 +10,7 @@ from benchmarks.processes import on_every_core
 from benchmarks.results import Table
 from teamlens.analysis.convergence import convergence
 from teamlens.core.intervals import estimate_mean
+from teamlens.runs.folder import RunFolder
 from teamlens.runs.wording import count, estimate_text, number
 
 _STEPS, _EPISODES, _SEEDS, _MORE_SEEDS = 4e6, 2000, 3, 5
@@ -62,7 +63,7 @@ def trial(keys, seed):
     with tempfile.TemporaryDirectory() as out:
         run, extras = _train("pursuit", "q", keys, seed, _STEPS, out), {}
         scores = teamlens.evaluate(run, episodes=_EPISODES, seed=seed)
-        curve = run.curve().to_dicts()
+        curve = RunFolder.open(run.path).checkpoints([seed])[seed].curve
         if keys in ("", _PAPER):
             features = teamlens.explain(run, seed=seed).features
             total = sum(each.importance for each in features)

@@ -59,7 +59,7 @@ def run():
         with tempfile.TemporaryDirectory() as out:
             seconds, peak = _train(env, out)
             scores = Evaluation.model_validate_json(Path(out, "scores.json").read_text())
-            position = RunFolder.open(Path(out)).checkpoint(0).position
+            position = RunFolder.open(Path(out)).checkpoints([0])[0].position
             yield from _losses(out) if env == TIC_TAC_TOE else ()
         ours = [scores.beside("random", team).teams[team] for team in scores.teams]
         random = scores.baselines["random"].teams.values()

@@ -170,3 +170,10 @@ def test_a_table_too_wide_for_the_terminal_goes_on_below_with_every_number_whole
     print_table(["", *"abcdefghi"], [["row", *cells]], numeric=True)
     printed = capsys.readouterr().out
     assert all(cell in printed for cell in cells) and printed.count("row") > 1
+
+
+def test_solve_tournament_and_list_for_a_classical_game(cli):
+    assert json.loads(cli("solve matching-pennies --json")[1])["equilibria"] == [[[0.5] * 2] * 2]
+    assert "pays 5.25, 5.25" in cli("solve chicken")[1] and "0.2185" in cli("solve soccer")[1]
+    assert "last tenth" in cli("tournament rps --algo q,giga --steps 200 --seeds 2")[1]
+    assert "Learners that fit: " in cli("list tricky")[1] and "tracking" in cli("list")[1]

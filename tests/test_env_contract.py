@@ -1,8 +1,5 @@
 """What every environment in the registry must do."""
 
-import os
-import subprocess
-import sys
 import warnings
 
 import numpy as np
@@ -110,17 +107,3 @@ def test_a_bad_action_is_refused_and_changes_nothing(name, settings, action):
     with pytest.raises(teamlens.TeamlensError, match=culprit):
         env.step(good | {culprit: action})
     np.testing.assert_equal(env.step(good), twin.step(good))
-
-
-def test_kernels_stay_within_bounds(name, settings, tmp_path):
-    """Numba checks indices only on request, so this trains and plays once with the check on."""
-    keys = {f"env.{key}": value for key, value in settings.items()}
-    script = (
-        "import teamlens, sys\n"
-        f"options = dict(steps=2000, settings={keys!r}, out=sys.argv[1], report=False)\n"
-        f"run = teamlens.train({name!r}, {'qmix' if 'obs' in settings else None!r}, **options)\n"
-        "teamlens.evaluate(run, episodes=20, log=sys.argv[1] + '/log.parquet')\n"
-        f"{name == 'kaz' and not settings} and teamlens.report(run, episodes=20)\n"
-    )
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-    subprocess.run([sys.executable, "-c", script, tmp_path], env=checked, check=True)

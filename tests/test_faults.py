@@ -157,11 +157,11 @@ def test_a_kill_between_any_two_writes_resumes_to_the_same_run(tmp_path, monkeyp
 @posix_only
 def test_a_write_that_fails_halfway_keeps_the_last_checkpoint(small_run):
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))"
-    before = RunFolder.open(small_run).checkpoint(3).position
+    before = RunFolder.open(small_run).checkpoints([3])[3].position
     result = run_command("resume", small_run, "--steps", 2560, prelude=limit)
     assert result.returncode == 2 and "Traceback" not in result.stderr
     assert "Cannot write" in result.stderr and "is intact" in result.stderr
-    assert RunFolder.open(small_run).checkpoint(3).position == before
+    assert RunFolder.open(small_run).checkpoints([3])[3].position == before
     assert not list(small_run.rglob("*.partial"))
     teamlens.resume(small_run, **QUIET)
     assert outcome(small_run, 3)[0] == before.steps + 2560

@@ -35,7 +35,7 @@ def test_a_fault_in_training_leaves_the_checkpoint_and_no_process(tmp_path, faul
             FAULTY, settings=settings, out=tmp_path / "run", progress=lambda _: armed.touch()
         )
     assert "is intact" in str(raised.value) and not workers_of()
-    assert RunFolder.open(tmp_path / "run").checkpoint(0).position.steps == 256
+    assert RunFolder.open(tmp_path / "run").checkpoints([0])[0].position.steps == 256
 
 
 def test_a_constructor_that_hangs_ends_the_command_with_its_traceback(tmp_path):

@@ -61,4 +61,4 @@ def test_the_posts_pipeline(tmp_path, algo):
     folder = RunFolder.open(tmp_path)
     assert folder.manifest.spec.image_shape == (3, 84, 84)
     assert folder.manifest.spec.agents[0].noop == (5,)
-    assert folder.checkpoint(0).weights["0"]["head.bias"].any()
+    assert folder.checkpoints([0])[0].weights["0"]["head.bias"].any()

@@ -5,6 +5,7 @@ import pytest
 
 from teamlens.analysis.convergence import convergence
 from teamlens.envs.pursuit.game import EVENTS, OUTCOMES, shared_spec
+from teamlens.runs.checkpoint import CurveTable
 from teamlens.runs.measuring import estimate_measures, pair_measures
 from teamlens.runs.tally import Totals
 from tests.toys import agent
@@ -54,10 +55,8 @@ def test_the_interval_of_a_measure_that_only_some_episodes_have_covers_its_mean(
 
 
 def curve(returns):
-    return [
-        {"steps": 10 * n, "seconds": n / 10, "episodes": 5, "team/t": each}
-        for n, each in enumerate(returns, 1)
-    ]
+    rows = [(10 * n, n / 10, 5, each) for n, each in enumerate(returns, 1)]
+    return CurveTable(("steps", "seconds", "episodes", "team/t"), np.reshape(rows, (-1, 4)))
 
 
 def test_convergence_is_where_the_curve_settles():
@@ -66,4 +65,4 @@ def test_convergence_is_where_the_curve_settles():
     assert 1500 <= settled.steps <= 1700 and settled.seconds == settled.steps / 100
     assert convergence(curve(shares + noise), "t") is None
     assert convergence(curve(noise), "t") is None
-    assert convergence(curve([1, 2]), "t") is None and convergence([], "t") is None
+    assert convergence(curve([1, 2]), "t") is None and convergence(curve([]), "t") is None

@@ -68,7 +68,7 @@ def test_time_limits_bootstrap_and_endings_do_not(learn, ending, reward):
 def test_values_stay_possible_when_the_final_observation_shows_the_clock(toys, tmp_path):
     settings = SMALL | {"env.steps": 8, "algo.epochs": 4, "algo.gamma": 0.97}
     run = teamlens.train("clock", steps=100_000, settings=settings, out=tmp_path, **QUIET)
-    mean, spread = RunFolder.open(run.path).checkpoint(0).weights["0"]["scale.returns"]
+    mean, spread = RunFolder.open(run.path).checkpoints([0])[0].weights["0"]["scale.returns"]
     assert 0 < mean < 1 / 0.03 and spread < 1 / 0.03 / 2
 
 

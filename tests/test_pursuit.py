@@ -12,9 +12,10 @@ from teamlens.core.env import Episodes
 from teamlens.core.policy import Controller, IdlePolicy, RandomPolicy
 from teamlens.envs.pursuit.grid import observation
 from teamlens.envs.pursuit.grid.mapmaking import STYLES
+from teamlens.runs.checkpoint import Position
 from teamlens.runs.keys import gather_keys
 from teamlens.runs.playing import play_episodes
-from teamlens.runs.replica import Replica
+from teamlens.runs.replica import Pace, Replica
 from teamlens.runs.training import plan_from_keys
 from tests.conftest import QUIET
 from tests.pursuit import ending, events, play, position, recipe, started
@@ -239,9 +240,10 @@ def test_networks_find_captures_that_random_play_never_makes(tmp_path, name, alg
 def test_a_hint_pays_only_the_learner_and_only_in_the_first_half():
     def after(hint, remaining):
         keys = gather_keys({"algo.hint": hint, "algo.lanes": 8}, ("env", "algo", "spec"))
-        replica = Replica(plan_from_keys("pursuit", "q", keys, None), 0)
-        totals = replica.play_round(remaining)
-        return totals.returns.max(), replica.weights("assassins")["entries"].max()
+        replica = Replica(plan_from_keys("pursuit", "q", keys, None), range(1))
+        replica.play(replica.period, Pace(1 - remaining))
+        replica.curve.add_row(Position(steps=1), {})
+        return replica.curve.latest_returns()["assassins"], replica.weights()["0"]["policy"].max()
 
     shown, learned = after(100, 1)
     assert shown <= 1 and learned > 40

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete
 from pydantic import ValidationError
-from teamlens.learners.tabular.q import QLearner
-from teamlens.learners.tabular.tables import index_for
 
 import teamlens
 from teamlens.core.batch import empty_batch, empty_decision
 from teamlens.core.spec import Agent, Spec
 from teamlens.core.views import Factor, View
-from teamlens.learners.tabular.settings import TabularSettings
-from teamlens.learners.tabular.states import build_index, find_rows
+from teamlens.learners.tabular.rules.q import QLearner, QSettings
+from teamlens.learners.tabular.states import build_index, empty_sight, find_rows
 from teamlens.runs.folder import RunFolder
 from tests import foreign
 from tests.conftest import QUIET
@@ -28,21 +26,26 @@ class Bench:
     def __init__(self, agents=1, **settings):
         seats = [agent(str(n), size=2).model_copy(update={"views": (LINE,)}) for n in range(agents)]
         spec = Spec(agents=seats, time_limit=9)
-        self.learner = QLearner(spec, range(agents), TabularSettings(**settings), 1, 0)
+        self.learner = QLearner(spec, range(agents), QSettings(**settings), 1, 0)
         self.batch, self.decision = empty_batch(spec, 1), empty_decision(spec, 1)
 
     def step(self, place, action, reward, ending=None, final_place=0, complexity=0):
+        """The step before is learned from first, now that its successor is known."""
         batch = self.batch
-        batch.observations[:], batch.final_observations[:] = (place, complexity), (final_place, 0)
+        batch.observations[:] = place, complexity
         batch.legal[0] = np.eye(2)[action] if action is not None else True
-        self.learner.act(batch, np.ones_like(batch.alive), {}, self.decision)
+        if batch.acting.any():
+            self.learner.learn(batch, self.decision, 1.0)
+        batch.acting[:], batch.final_observations[:] = True, (final_place, 0)
+        self.learner.act(batch, batch.acting, {}, self.decision)
         batch.rewards[0], batch.tick[0] = reward, 0 if ending else batch.tick[0] + 1
         batch.terminated[:], batch.truncated[:] = ending == "end", ending == "timeout"
-        self.learner.learn(batch, self.decision, 1.0)
 
     def values(self):
-        saved = self.learner.weights()
-        return dict(zip(saved["rows"].tolist(), saved["entries"].tolist(), strict=True))
+        self.step(0, None, 0, complexity=self.batch.observations[0, 0, 1])
+        self.batch.acting[:] = False
+        rows = enumerate(self.learner.weights()["policy"].tolist())
+        return {row: values for row, values in rows if any(values)}
 
 
 def test_the_update_is_watkins_and_only_a_time_limit_bootstraps():
@@ -61,7 +64,14 @@ def test_an_illegal_action_lends_no_value():
     bench.step(1, 1, 8, "end")
     bench.step(0, 0, 0)
     bench.step(1, 0, 0, "end")
-    assert bench.values()[0] == [0, 0]
+    assert 0 not in bench.values()
+
+
+def test_a_time_limit_bootstraps_only_from_actions_that_were_legal():
+    bench = Bench(gamma=1)
+    bench.step(1, 1, -8, "end")
+    bench.step(0, 0, 0, "timeout", final_place=1)
+    assert bench.values()[0] == [-8, 0]
 
 
 def test_a_complex_map_raises_exploration_and_lowers_the_learning_rate():
@@ -69,9 +79,7 @@ def test_a_complex_map_raises_exploration_and_lowers_the_learning_rate():
         bench = Bench(epsilon_start=0.2, lr=1, adapt=2)
         for reward in (1, 1, 1, 9):
             bench.step(0, 1, reward, "end", complexity=complexity)
-        value = bench.values()[0][1]
-        bench.step(0, None, 0, complexity=complexity)
-        return value, *bench.decision.probabilities[0, 0]
+        return bench.values()[0][1], *bench.decision.probabilities[0, 0]
 
     assert after(0) == pytest.approx((9, 0.1, 0.9))
     assert after(0.5) == pytest.approx((5, 0.2, 0.8))
@@ -105,17 +113,14 @@ def test_every_observation_finds_a_row_within_its_table():
     spec = Spec(agents=[agent("a", size=3)], time_limit=1)
     index = build_index(spec, [0], [View(name="v", factors=factors)], own=False)
     seen = [[-9, 1, 0], [-0.1, 0, 1], [0.6, 0, 0], [1e30, 0, 0], [np.nan, 1, 0]]
-    rows = np.zeros((1, 5), np.uint32)
-    find_rows(index, np.array(seen, np.float32)[:, None], rows)
-    assert rows.ravel().tolist() == [0, 1 + 4, 3 + 8, 3 + 8, 3]
+    find_rows(index, np.array(seen, np.float32)[:, None], sight := empty_sight(index, 5))
+    assert sight.rows.ravel().tolist() == [0, 1 + 4, 3 + 8, 3 + 8, 3]
 
 
-def test_messages_leave_a_role_its_one_table():
+def test_messages_leave_a_role_one_table_for_each_part_of_its_action():
     spec = recipe(messages=2).spec
-    index = index_for(spec, range(3), TabularSettings())
-    assert (
-        index.rows == spec.agents[0].views[0].states == 9 * recipe().spec.agents[0].views[0].states
-    )
+    states = 9 * recipe().spec.agents[0].views[0].states
+    assert QLearner.index_for(spec, range(3), QSettings()).rows == 2 * states
 
 
 @pytest.mark.parametrize(
@@ -203,10 +208,11 @@ def test_on_the_joint_state_of_a_small_map_it_nears_the_exact_optimum(tmp_path):
     assert best - 0.05 < teamlens.evaluate(run, episodes=20_000).outcomes["capture"] < best + 0.01
 
 
-def test_a_checkpoint_holds_only_the_rows_that_were_visited(hunters):
-    folder = RunFolder.open(hunters.path)
-    rows = folder.checkpoint(0).weights["0"]["rows"]
-    assert 100 < len(rows) < folder.manifest.spec.agents[0].views[0].states * 0.7
+def test_a_large_table_saves_only_the_rows_that_were_visited(tmp_path):
+    teamlens.train("pursuit", steps=1, settings={"algo.state": "paper"}, out=tmp_path, **QUIET)
+    folder = RunFolder.open(tmp_path)
+    rows = folder.checkpoints([0])[0].weights["0"]["rows"]
+    assert 100 < len(rows) < folder.manifest.spec.agents[0].views[2].states * 0.7
 
 
 @pytest.mark.parametrize(

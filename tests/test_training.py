@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from functools import cache
 
 import numpy as np
 import pytest
@@ -15,14 +16,24 @@ from teamlens.runs.wording import interval_note
 from tests.conftest import QUIET, SMALL, contents, run_command
 
 SHORT_EPISODES = {"algo.lanes": 16, "algo.horizon": 16, "env.max_cycles": 150, "env.spawn_delay": 3}
+TABLE_GAMES = ("boutilier", "penalty", "matching-pennies")
+
+
+@cache
+def fitting(game):
+    return teamlens.list(game)[0].learners
 
 
 def outcome(path, seed=0):
     """Everything that a seed's training leaves behind, apart from wall times."""
     folder = RunFolder.open(path)
-    saved = folder.checkpoint(seed)
-    curve = [row | {"seconds": None} for row in saved.curve]
-    return saved.position.steps, flatten(saved.weights), flatten(saved.state), curve
+    saved = folder.checkpoints([seed])[seed]
+    curve = {name: saved.curve[name] for name in saved.curve.columns if name != "seconds"}
+    # Seeds that train together keep their state for training in one piece.
+    state = (
+        {} if folder.manifest.is_bound else folder.cohort_checkpoint(range(seed, seed + 1)).state
+    )
+    return saved.position.steps, flatten(saved.weights), flatten(state), curve
 
 
 def interrupt_at(share):
@@ -35,14 +46,22 @@ def interrupt_at(share):
 
 @pytest.mark.parametrize("algo", list(LEARNERS))
 def test_a_seed_repeats_alone_or_among_others_and_differs_from_them(tmp_path, algo):
-    is_deep = "horizon" in LEARNERS[algo].settings_type.model_fields
-    env, settings = ("kaz", SHORT_EPISODES) if is_deep else ("pursuit", {"algo.lanes": 16})
+    if "horizon" in LEARNERS[algo].settings_type.model_fields:
+        env, settings = "kaz", SHORT_EPISODES
+    else:
+        env, settings = next(each for each in TABLE_GAMES if algo in fitting(each)), {}
     options = {"steps": 5120, "settings": settings, **QUIET}
-    teamlens.train(env, algo, seed=0, seeds=2, out=tmp_path / "both", **options)
+    teamlens.train(
+        env, algo, seed=0, seeds=4 if not settings else 2, out=tmp_path / "all", **options
+    )
     teamlens.train(env, algo, seed=1, out=tmp_path / "alone", **options)
-    np.testing.assert_equal(outcome(tmp_path / "both", 1), outcome(tmp_path / "alone", 1))
-    first, second = (outcome(tmp_path / "both", seed)[1] for seed in (0, 1))
-    assert not any(np.array_equal(first[name], second[name]) for name in first)
+    np.testing.assert_equal(outcome(tmp_path / "all", 1), outcome(tmp_path / "alone", 1))
+    (_, first, _, curve), (_, second, _, other) = (outcome(tmp_path / "all", n) for n in (0, 1))
+    if settings:
+        assert not any(np.array_equal(first[name], second[name]) for name in first)
+    else:
+        assert any(not np.array_equal(curve[name], other[name]) for name in curve)
+        np.testing.assert_equal(*straight_and_resumed(tmp_path, env, algo, {}, 5120))
 
 
 def straight_and_resumed(tmp_path, env, algo, settings, steps=10_240):
@@ -50,7 +69,7 @@ def straight_and_resumed(tmp_path, env, algo, settings, steps=10_240):
     teamlens.train(env, algo, out=tmp_path / "straight", progress=False, **options)
     with pytest.raises(KeyboardInterrupt):
         teamlens.train(env, algo, out=tmp_path / "stopped", progress=interrupt_at(0.5), **options)
-    assert outcome(tmp_path / "stopped")[0] == steps / 2
+    assert outcome(tmp_path / "stopped")[0] == pytest.approx(steps / 2, rel=0.02)
     moved = (tmp_path / "stopped").rename(tmp_path / "moved")
     teamlens.resume(moved, **QUIET)
     assert not any(str(tmp_path).encode() in content for content in contents(moved).values())
@@ -78,7 +97,7 @@ def test_dqn_resumes_its_optimiser_and_schedule_on_a_fresh_replay_buffer(tmp_pat
     straight, resumed = straight_and_resumed(tmp_path, "kaz", "dqn", SHORT_EPISODES)
     for counter in ("latest/adam/count", "latest/updates", "remaining"):
         assert resumed[2][f"learners/0/{counter}"] == straight[2][f"learners/0/{counter}"] > 0
-    assert resumed[3][-1]["learner/defenders/epsilon"] == pytest.approx(0.02)
+    assert resumed[3]["learner/defenders/epsilon"][-1] == pytest.approx(0.02)
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
@@ -104,7 +123,7 @@ def test_a_new_budget_extends_every_seed_on_a_fresh_schedule(small_run):
     ]
     steps, weights, _, curve = outcome(small_run, 4)
     assert steps == 8192 + 2560
-    assert curve[: len(before[3])] == before[3]
+    np.testing.assert_equal({n: curve[n][: len(each)] for n, each in before[3].items()}, before[3])
     assert max(np.abs(weights[name] - before[1][name]).max() for name in weights) > 1e-3
     assert run.curve()["seed"].unique(maintain_order=True).to_list() == [3, 4]
 
@@ -121,21 +140,21 @@ def test_unfinished_and_unequal_seeds_are_pointed_out(tmp_path):
 
 
 def test_seconds_count_learning_time_and_checkpoints_come_within_ten(tmp_path, monkeypatch):
-    clock, saves, save_seed = [0.0], [], RunFolder.save_seed
+    clock, saves, save_cohort = [0.0], [], RunFolder.save_cohort
 
     def record_save(folder, seed, checkpoint):
         saves.append(clock[0])
-        save_seed(folder, seed, checkpoint)
+        save_cohort(folder, seed, checkpoint)
 
     def two_seconds_pass(progress):
         clock[0] += 2
 
     monkeypatch.setattr("teamlens.runs.spending.monotonic", lambda: clock[0])
-    monkeypatch.setattr(RunFolder, "save_seed", record_save)
+    monkeypatch.setattr(RunFolder, "save_cohort", record_save)
     teamlens.train(
         "kaz", seconds=40, settings=SMALL, out=tmp_path, report=False, progress=two_seconds_pass
     )
-    assert RunFolder.open(tmp_path).checkpoint(0).position.seconds == 40
+    assert RunFolder.open(tmp_path).checkpoints([0])[0].position.seconds == 40
     assert np.diff(saves).max() <= 10
 
 

@@ -4,14 +4,15 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
 from pydantic import Field
 
-from teamlens.core.arrays import Array, Tree
+from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.machine import usable_cores
 from teamlens.core.policy import Policy
 from teamlens.core.profile import Profile
-from teamlens.core.routines import Call
+from teamlens.core.routines import Call, Rebinding
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
 from teamlens.core.views import View
@@ -98,7 +99,6 @@ class BoundLearner(Learner):
     `weights` has the seed as its first axis, and a figure may be an array by seed.
     """
 
-    @abstractmethod
     def __init__(
         self,
         spec: Spec,
@@ -107,7 +107,20 @@ class BoundLearner(Learner):
         lanes: int,
         seed: int,
         seeds: int = 1,
-    ) -> None: ...
+    ) -> None:
+        self._seats, self._remaining = np.zeros((lanes * seeds, len(spec.agents)), bool), np.ones(1)
+        self._act, self._learn = Rebinding(self.acting), Rebinding(self.learning)
+
+    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
+        self._seats[:] = seats
+        self._act(batch, self._seats, decision)
+
+    def learn(self, batch: Batch, decision: Decision, remaining: float) -> None:
+        self._remaining[0] = remaining
+        self._learn(batch, decision, self._remaining)
+
+    @abstractmethod
+    def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call]: ...
 
     @classmethod
     @abstractmethod

@@ -4,9 +4,10 @@ A call from Python costs microseconds, and a round of a matrix game a tenth of o
 overwritten in place, so a step's calls are the same every time and can be bound once.
 """
 
+import operator
 import struct
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from types import FunctionType
 from typing import Any, TypeAlias
@@ -34,6 +35,18 @@ class Routine:
 
     def repeat(self, times: int) -> None:
         _repeat(self._addresses, times)
+
+
+class Rebinding:
+    """Runs the calls that `make` gives, and binds them anew only for other arguments."""
+
+    def __init__(self, make: Callable[..., Sequence[Call]]) -> None:
+        self._make, self._arguments = make, tuple[Any, ...]()
+
+    def __call__(self, *arguments: Any) -> None:
+        if not self._arguments or not all(map(operator.is_, arguments, self._arguments)):
+            self._routine, self._arguments = Routine(self._make(*arguments)), arguments
+        self._routine.repeat(1)
 
 
 def joined(parts: Iterable[list[Call] | None]) -> list[Call] | None:

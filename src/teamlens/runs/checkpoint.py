@@ -115,7 +115,7 @@ class Checkpoint:
             Position(**header["position"]),
             CurveTable(tuple(header["columns"]), tree["curve"]),
             tree["weights"],
-            tree["state"],
+            tree.get("state", {}),
         )
 
 

@@ -57,7 +57,7 @@ class Replica:
             for side, recipe in manifest.learners.items()
             if spec.hint and isinstance(recipe.parsed, HintSettings)
         }
-        self._league = None
+        self._hinted, self._league = env.batch._replace(rewards=env.batch.rewards.copy()), None
         if League.suits(spec, manifest.learners) and not teachers:
             self._league = League(spec, self._learners, manifest.learners)
         self._controller = Controller(
@@ -84,7 +84,7 @@ class Replica:
             _advance(self._pace, self._remaining)
             for side, learner in self._learners.items():
                 bonus = hint_share * self._hints.get(side, 0)
-                batch = self._hinted(bonus) if bonus else env.batch
+                batch = self._with_hint(bonus) if bonus else env.batch
                 learner.learn(batch, decision, float(self._remaining[0]))
             if self._league:
                 self._counted[:] = self._league.is_even_match(env.batch.finished)
@@ -171,10 +171,11 @@ class Replica:
         )
         return Routine(calls) if calls else None
 
-    def _hinted(self, bonus: float) -> Batch:
+    def _with_hint(self, bonus: float) -> Batch:
         batch, spec = self._env.batch, self._env.spec
         hints = batch.events[..., spec.events.index(spec.hint)]
-        return batch._replace(rewards=batch.rewards + bonus * hints)
+        np.add(batch.rewards, bonus * hints, out=self._hinted.rewards)
+        return self._hinted
 
     def _loop_arrays(self) -> Tree:
         return {

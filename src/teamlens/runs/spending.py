@@ -1,6 +1,6 @@
 """Spends a run's budget, saving as it goes."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing, nullcontext
 from math import ceil, sqrt
 from threading import Event, Lock
@@ -53,6 +53,9 @@ def _train_on_every_core(folder: RunFolder, listener: Listener) -> list[bool]:
         ThreadPoolExecutor(usable_cores(), "teamlens-train") as pool,
     ):
         jobs = [pool.submit(train, each) for each in cohorts]
+        # Waking up lets this thread hear a signal that the system gave to another.
+        while wait(jobs, timeout=0.02).not_done:
+            pass
         faults = [fault for job in jobs if (fault := job.exception())]
     if stop.is_set():
         raise next(

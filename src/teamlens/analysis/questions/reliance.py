@@ -23,6 +23,8 @@ from teamlens.core.env import Env
 from teamlens.runs.playing import side_by_side
 from teamlens.runs.wording import number
 
+_NAME_THE_ROWS = "Name the agents of those rows in the observation's layout (spec.layout)."
+
 
 def cost_in_passes(arena: Arena) -> int:
     return 2 * len(_watchers(arena))
@@ -32,7 +34,7 @@ def measure_reliance(arena: Arena) -> Evidence | Finding:
     if not (watchers := _watchers(arena)):
         return not_measurable(
             "The environment does not say which parts of an observation describe teammates.",
-            "Name the agents of those rows in the observation's layout (spec.layout).",
+            None if arena.spec.is_bound else _NAME_THE_ROWS,
         )
     margin = arena.margin
     parts = side_by_side(arena.recipe, lambda agent: _mislead(arena, agent, margin), watchers)

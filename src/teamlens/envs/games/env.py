@@ -23,6 +23,8 @@ from teamlens.core.views import Factor, View
 from teamlens.envs.compiled import BoundEnv
 from teamlens.envs.games.script import Equilibrium
 
+_FEW_STATES, _SMALL_BATCHES = 100, {"lanes": 64, "horizon": 16}
+
 
 class GameEnv(BoundEnv):
     """Players with a common payoff are one team. Otherwise each is a team of its own."""
@@ -53,7 +55,10 @@ class GameEnv(BoundEnv):
         span = float(np.ptp(game.payoffs if game.is_static else game.branches.rewards)) or 1.0
         usual = {"gamma": game.gamma, "sharing": "agent"}
         usual |= {"temperature_start": 12 * span, "temperature_end": span / 40}
-        tuned = {"q": {"past_share": 0}, **cls.tuned, "*": usual | {**cls.tuned.get("*", {})}}
+        tuned: dict[str, Mapping[str, Any]] = {"q": {"past_share": 0}}
+        if len(game.start) < _FEW_STATES:
+            tuned |= dict.fromkeys(("ppo", "mappo"), _SMALL_BATCHES)
+        tuned |= {**cls.tuned, "*": usual | {**cls.tuned.get("*", {})}}
         is_solvable = len(game.players) == 2 or game.stakes == "common-payoff"
         scripts = cls.scripts if is_solvable else {}
         return replace(plain, game=lambda: game, tuned=tuned, scripts=scripts)

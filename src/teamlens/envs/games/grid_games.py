@@ -1,8 +1,8 @@
 """Hu and Wellman's two grid games (2003). Both players start in the bottom corners."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import product
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from pydantic import Field
 
@@ -27,7 +27,6 @@ class GridGame(BoardEnv):
     settings_type = GridGameSettings
     default_learner = "nash-q"
     default_steps = 200_000
-    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     goals: ClassVar[tuple[Cell, Cell]]
     barrier: ClassVar[float]
     """The chance that a move north from a start fails."""

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 OUTCOMES = ("timeout", "A scores", "B scores", "draw")
 DRAW = 3
+_BY_SOLVING = {"lr": 0.8, "lr_schedule": "geometric", "epsilon_end": 0.5}
+_BY_CLIMBING = {"delta": 0.1, "epsilon_end": 0.1}
 
 
 class Pitch(NamedTuple):
@@ -57,7 +59,10 @@ class Soccer(BoardEnv):
     default_learner = "minimax-q"
     default_steps = 1_000_000
     noop = (list(MOVES).index("stand"),)
-    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        **dict.fromkeys(("minimax-q", "nash-q", "correlated-q", "friend-or-foe-q"), _BY_SOLVING),
+        **dict.fromkeys(("phc", "wolf-phc"), _BY_CLIMBING),
+    }
 
     @classmethod
     def shape(cls, settings: SoccerSettings) -> Cell:

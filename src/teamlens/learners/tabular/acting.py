@@ -9,7 +9,7 @@ import numpy as np
 from teamlens.core.arrays import Array, Mask, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.game import Joint
-from teamlens.core.kernels import Record, inlined, kernel, signed, unsigned
+from teamlens.core.kernels import Record, inlined, kernel, signed
 from teamlens.core.policy import Policy, draw_amounts
 from teamlens.core.routines import Call, run
 from teamlens.core.spec import Spec
@@ -20,7 +20,7 @@ from teamlens.learners.tabular.states import Index, Sight, empty_sight, find_row
 GREEDY, BOLTZMANN, MIXED, SIGNALLED = range(4)
 """A row holds: values, twice; weights of actions; or weights of joint actions, among which a
 signal that the agents share picks one."""
-_SIGNAL = 1
+_SIGNAL, _MOST_UNROLLED = 1, 6
 _NEGLIGIBLE = -37.0
 """Its exponential is below the resolution of a draw."""
 
@@ -79,8 +79,11 @@ def choosing(
     seats: Mask,
     decision: Decision,
 ) -> Call:
-    weights = np.zeros(index.members["actions"].max())
-    return partial(_choose, index.members, habit, sight, rates, batch, seats, weights, decision)
+    sizes = index.members["actions"]
+    # A tuple's length is known when the kernel compiles, which unrolls its short loops.
+    known = (0,) * int(sizes[0]) if sizes.min() == sizes.max() <= _MOST_UNROLLED else ()
+    choice = batch, seats, np.zeros(sizes.max()), decision
+    return partial(_choose, index.members, known, habit, sight, rates, *choice)
 
 
 @inlined
@@ -90,21 +93,23 @@ def difficulty(sight: Sight, place: int, lane: int, rates: Record) -> float:
 
 
 @inlined
-def weigh_values(values: Array, legal: Mask, temperature: float, weights: Array) -> float:
+def weigh_values(
+    values: Array, legal: Mask, size: int, temperature: float, weights: Array
+) -> float:
     """A softmax, or at a temperature of 0 the highest values alone. Returns the weights' sum."""
     best, total = -np.inf, 0.0
-    for action in range(len(legal)):
-        value = values[action] if legal[action] else -np.inf
-        best = value if value > best else best
+    for action in range(size):
+        value = values[action]
+        best = value if legal[action] & (value > best) else best
     if temperature:
-        for action in range(len(legal)):
+        for action in range(size):
             below = (values[action] - best) * (1 / temperature) if legal[action] else -np.inf
             weights[action] = math.exp(below) if _NEGLIGIBLE < below < 0 else 1.0 * (below == 0)
             total += weights[action]
     else:
-        for action in range(len(legal)):
-            weights[action] = (values[action] == best) & legal[action]
-            total += weights[action]
+        for action in range(size):
+            weights[action] = weight = 1.0 * ((values[action] == best) & legal[action])
+            total += weight
     return total
 
 
@@ -123,6 +128,7 @@ def _advice(habit: Habit, row: int, batch: Batch, lane: int, agent: int) -> int:
 @kernel
 def _choose(
     members: Array,
+    known: tuple[int, ...],
     habit: Habit,
     sight: Sight,
     all_rates: Array,
@@ -134,33 +140,35 @@ def _choose(
     rates, heads = all_rates[0], decision.actions.shape[2]
     temperature = rates.temperature if habit.manner == BOLTZMANN else 0.0
     for place, member in enumerate(members):
-        agent, first, stop = member.agent, member.first_column, member.first_column + member.actions
+        agent, head, first = member.agent, member.head, member.first_column
+        size, padding = len(known) or signed(member.actions), member.stop_column
         for lane in range(len(seats)):
             if not (seats[lane, agent] and batch.acting[lane, agent]):
                 continue
-            row, legal = sight.rows[place, lane], batch.legal[lane, agent, first:stop]
+            row, legal = sight.rows[place, lane], batch.legal[lane, agent, first:]
             total, count = 0.0, 0
             if habit.manner <= BOLTZMANN:
-                total = weigh_values(habit.table[row], legal, temperature, weights)
-            advice = _advice(habit, row, batch, lane, agent) if habit.manner == SIGNALLED else -1
-            for action in range(len(legal)):
-                count += legal[action]
-                if habit.manner > BOLTZMANN:
+                total = weigh_values(habit.table[row], legal, size, temperature, weights)
+            else:
+                advice = (
+                    _advice(habit, row, batch, lane, agent) if habit.manner == SIGNALLED else -1
+                )
+                for action in range(size):
                     weight = habit.table[row, action] if habit.manner == MIXED else action == advice
                     weights[action] = weight * legal[action]
                     total += weights[action]
+            for action in range(size):
+                count += legal[action]
             epsilon = min(1.0, rates.epsilon * difficulty(sight, place, lane, rates))
             scale, even = (
                 ((1 - epsilon) / total, epsilon / count) if total > 0 else (0.0, 1 / count)
             )
-            draw = uniform(
-                agent_key(batch.key[lane], agent), batch.tick[lane] * heads + member.head
-            )
-            choice, chances = 0, decision.probabilities[lane, agent]
-            for action in range(len(legal)):
+            draw = uniform(agent_key(batch.key[lane], agent), batch.tick[lane] * heads + head)
+            choice, chances = 0, decision.probabilities[lane, agent, first:]
+            for action in range(size):
                 chance = scale * weights[action] + even * legal[action]
-                choice = action if (draw >= 0) & (chance > 0) else choice
-                chances[unsigned(first + action)], draw = chance, draw - chance
-            for column in range(stop, member.stop_column):
-                chances[column] = 0
-            decision.actions[lane, agent, member.head] = choice
+                choice += (action - choice) * ((draw >= 0) & (chance > 0))
+                chances[action], draw = chance, draw - chance
+            for action in range(size, padding - first):
+                chances[action] = 0
+            decision.actions[lane, agent, head] = choice

@@ -13,7 +13,7 @@ from teamlens.core.game import joint_actions
 from teamlens.core.learner import BoundLearner, usual_lanes
 from teamlens.core.machine import check_memory
 from teamlens.core.policy import Policy
-from teamlens.core.routines import Call, run
+from teamlens.core.routines import Call
 from teamlens.core.spec import Spec
 from teamlens.core.streams import root_key
 from teamlens.core.views import View
@@ -75,6 +75,7 @@ class TableLearner(BoundLearner):
         seed: int,
         seeds: int = 1,
     ) -> None:
+        super().__init__(spec, agents, settings, lanes, seed, seeds)
         self.spec, self.settings, self.seeds = spec, settings, range(seed, seed + seeds)
         self.index = index = self.index_for(spec, agents, settings)
         self.store = Store(self.widths(spec, settings), index.rows, seeds)
@@ -86,13 +87,13 @@ class TableLearner(BoundLearner):
         self._policy = TablePolicy(spec, index, habit)
         self._sight = empty_sight(index, lanes, seeds)
         self._schedule, self._rates = schedule_for(settings), empty_rates()
-        self._remaining, self._errors = np.ones(1), np.zeros((lanes * seeds, 2))
+        self._errors = np.zeros((lanes * seeds, 2))
         self._desk = self._empty_desk(lanes * seeds)
         noted = self.needs_offered or self.sees_actions()
         self._offered = np.zeros((noted * lanes * seeds, *spec.possible.shape), bool)
         self._steps, self._count = np.zeros(self._desk.open.size, STEP), np.zeros(1, np.int64)
         self._spare = np.zeros((_SPARE_VECTORS, spec.head_edges[-1]))
-        self._constants, self._has_looked = self.constants(), False
+        self._constants = self.constants()
         set_rates(self._schedule, self._remaining, self._rates)
         self.prepare()
 
@@ -177,24 +178,20 @@ class TableLearner(BoundLearner):
         return TablePolicy(spec, index, habit, store.tables.get("beliefs"))
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        run(self.acting(batch, seats, decision))
+        super().act(batch, seats, memory, decision)
         self._policy.draw_amounts(batch, seats, decision)
 
     def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call]:
         index, sight, rates = self.index, self._sight, self._rates
-        if not self._has_looked:
-            # Some environments cannot carry on the episodes that a resumed run had under way.
-            self._desk.open["is_open"][:, batch.tick == 0], self._has_looked = False, True
-            find_rows(index, batch.observations, sight)
+        # From here on, `learning` looks at each new observation.
+        find_rows(index, batch.observations, sight)
+        # Some environments cannot carry on the episodes that a resumed run had under way.
+        self._desk.open["is_open"][:, batch.tick == 0] = False
         return [
             choosing(index, self._policy.habit, sight, rates, batch, seats, decision),
             partial(open_decisions, index.members, self._desk, sight, rates, batch, seats),
             *[partial(note_offered, batch, self._offered)] * bool(len(self._offered)),
         ]
-
-    def learn(self, batch: Batch, decision: Decision, remaining: float) -> None:
-        self._remaining[0] = remaining
-        run(self.learning(batch, decision, self._remaining))
 
     def learning(self, batch: Batch, decision: Decision, remaining: Array) -> list[Call]:
         *tables, visits = self.store.tables.values()
@@ -229,7 +226,6 @@ class TableLearner(BoundLearner):
     def restore(self, weights: Tree, snapshot: Tree) -> None:
         self.store.load(snapshot["tables"])
         fill_tree(self._loose_ends(), snapshot)
-        self._has_looked = False
 
     def start_strategies(self, name: str, is_drawn: bool = True) -> None:
         """Fill a table with `algo.strategy`, or else if `is_drawn` with each seed's own draws."""

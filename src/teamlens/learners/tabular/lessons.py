@@ -80,8 +80,8 @@ def best_next(values: Array, step: Record, lesson: Lesson) -> float:
         return best if best > -np.inf else values[row, 0]
     legal = lesson.batch.legal[step.lane, step.agent]
     for action in range(step.actions):
-        value = values[row, action] if legal[unsigned(step.first + action)] else -np.inf
-        best = value if value > best else best
+        value = values[row, action]
+        best = max(best, value if legal[unsigned(step.first + action)] else -np.inf)
     return best
 
 

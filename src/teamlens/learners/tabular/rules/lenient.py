@@ -47,7 +47,7 @@ def _lenient(lesson: Lesson, rates: _Leniency, q: Array, cooled: Array, policy: 
         if not untried:
             mean = rates.heat - _mean(cooled[step.row, : step.actions])
             temperature = rates.softness * mean if mean >= _GREEDY_BELOW else 0.0
-            weigh_values(q[step.row], legal, temperature, policy[step.row])
+            weigh_values(q[step.row], legal, len(legal), temperature, policy[step.row])
 
 
 @inlined

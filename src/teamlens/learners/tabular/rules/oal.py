@@ -106,7 +106,7 @@ def _respond(play: _Play, step: Record, lesson: Lesson, own: Array) -> None:
             scores[action] += play.is_optimal[others + signed(action) * stride]
     if is_steady and kept >= 0:
         scores[kept] = np.inf
-    weigh_values(scores, lesson.offered[step.lane, step.agent, : step.actions], 0.0, own)
+    weigh_values(scores, lesson.offered[step.lane, step.agent], step.actions, 0.0, own)
 
 
 class OalSettings(ValueSettings):

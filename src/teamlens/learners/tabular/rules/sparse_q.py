@@ -13,7 +13,7 @@ from teamlens.core.kernels import kernel
 from teamlens.core.learner import BoundLearner, usual_lanes
 from teamlens.core.policy import Policy
 from teamlens.core.profile import Profile
-from teamlens.core.routines import Call, run
+from teamlens.core.routines import Call
 from teamlens.core.spec import Spec
 from teamlens.core.views import View
 from teamlens.learners.tabular.graphs import (
@@ -114,6 +114,7 @@ class SparseQ(BoundLearner):
         seed: int,
         seeds: int = 1,
     ) -> None:
+        super().__init__(spec, agents, settings, lanes, seed, seeds)
         self._policy = policy = _policy_for(spec, settings, seeds)
         self._graph, store = policy.graph(lanes * seeds), policy.store
         if settings.initial:
@@ -127,11 +128,7 @@ class SparseQ(BoundLearner):
             visits=store.tables["visits"],
             visited=store.visited,
         )
-        self._schedule, self._rates, self._remaining = (
-            schedule_for(settings),
-            empty_rates(),
-            np.ones(1),
-        )
+        self._schedule, self._rates = schedule_for(settings), empty_rates()
         set_rates(self._schedule, self._remaining, self._rates)
 
     @classmethod
@@ -160,17 +157,10 @@ class SparseQ(BoundLearner):
         policy.store.load(weights)
         return policy
 
-    def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        run(self.acting(batch, seats, decision))
-
     def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call]:
         return self._policy.deciding(
             self._graph, self._update.played, self._rates, batch, seats, decision
         )
-
-    def learn(self, batch: Batch, decision: Decision, remaining: float) -> None:
-        self._remaining[0] = remaining
-        run(self.learning(batch, decision, self._remaining))
 
     def learning(self, batch: Batch, decision: Decision, remaining: Array) -> list[Call]:
         index = self._policy.index
