@@ -85,7 +85,7 @@ def test_only_a_central_critic_knows_what_a_teammate_sees(toys, tmp_path, algo, 
 def test_the_pool_holds_past_teams_that_play_their_share_of_episodes(toys, tmp_path):
     settings = SMALL | {"algo.lr": 1e-2, "algo.gamma": 0, "algo.pool": 4}
     run = teamlens.train("rivals", steps=20_480, settings=settings, out=tmp_path, **QUIET)
-    saved = RunFolder.open(run.path).checkpoints([0])[0]
+    saved = RunFolder.open(run.path).cohort_checkpoint(range(1))
     pool = [each["head.bias"] for _, each in sorted(saved.state["league"]["0"].items())]
     assert len({bias.tobytes() for bias in pool}) == 4 and not pool[0].any()
     # The curve holds only the half of the episodes that no past, weaker team played in.

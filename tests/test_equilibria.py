@@ -12,7 +12,7 @@ from scipy.optimize import linprog
 import teamlens
 from teamlens.core.game import matrix_game
 from teamlens.core.kernels import kernel
-from teamlens.solvers import appraisal, matrix, stochastic
+from teamlens.solvers import appraisal, matrix, stochastic, vertices
 from teamlens.solvers.coordination_graphs import maximise, plan_elimination, plan_max_plus
 from teamlens.solvers.stage.correlated import Correlated
 from teamlens.solvers.stage.nash import Nash
@@ -222,3 +222,26 @@ def test_elimination_is_exact_on_any_graph_and_max_plus_on_trees_even_with_ties(
             assert best_on_graph(plan_elimination(6, 3, edges), 6, tables)[0] == best
             shares.append(best_on_graph(plan_max_plus(6, 3, edges, 8), 6, tables)[0] / best)
     assert min(shares[::2]) == 1 and np.mean(shares[1::2]) > 0.95
+
+
+@pytest.mark.parametrize("k", [-1e6, -1e9])
+def test_one_huge_penalty_neither_adds_nor_hides_equilibria(k):
+    solution = teamlens.solve("penalty", settings={"env.k": k})
+    assert len(solution.equilibria) == 5 and min(solution.gaps) == 0 and max(solution.gaps) < 1e-3
+    rng = np.random.default_rng(0)
+    for _ in range(10):
+        payoffs = np.where(rng.random((25, 25)) < 0.03, k, rng.uniform(-5, 5, (25, 25)))
+        assert teamlens.solve([payoffs, -payoffs]).gaps[0] < 1e-5
+
+
+def test_inexact_enumeration_agrees_with_exact(monkeypatch):
+    games = [*random_games(15, 5), *random_games(15, 5, levels=3)]
+    exact = [as_set(vertices.extreme_equilibria(*payoffs)) for payoffs in games]
+    monkeypatch.setattr(vertices, "_ALWAYS_EXACT", 0)
+    assert [as_set(vertices.extreme_equilibria(*payoffs)) for payoffs in games] == exact
+
+
+def test_a_long_thin_game_needs_no_square_tableau():
+    payoffs = np.random.default_rng(0).normal(size=(2, 2, 60_000))
+    payoffs[1] = 0.3 * payoffs[1] - payoffs[0]
+    assert teamlens.solve(payoffs).gaps[0] < 1e-7

@@ -180,7 +180,7 @@ def test_a_run_repeats_with_any_workers_and_resumes_from_anywhere(tmp_path, monk
     teamlens.resume("moved", env=env, **HERE, **QUIET)
     steps, _, state, curve = outcome(tmp_path / "moved")
     straight = outcome(tmp_path / "two")[2]
-    assert steps == 2048 and {row["episode_steps"] for row in curve} == {3}
+    assert steps == 2048 and set(curve["episode_steps"]) == {3}
     for counter in ("latest/adam/count", "latest/updates", "remaining"):
         assert state[f"learners/0/{counter}"] == straight[f"learners/0/{counter}"]
 

@@ -65,7 +65,7 @@ def test_three_players_and_the_null_outcome(tmp_path):
         (PAYOFFS.replace("7", "\n7,5"), "line 3: expected nothing after the 8 payoffs"),
         (PAYOFFS.replace("3", "three"), "line 2: expected a number.*'three'"),
         (PAYOFFS.replace("3", "3/0"), "line 2: expected a number"),
-        (PAYOFFS.replace("3", "1e999"), "line 2: expected a number"),
+        (PAYOFFS.replace("3", "1e20"), "line 2: expected a number"),
         (PAYOFFS.replace("{ 2 2 }", "{ 2 }"), "line 1: expected 2 sets of strategies"),
         (PAYOFFS.replace("{ 2 2 }", "{ 2 0 }"), "at least one action"),
         (PAYOFFS.replace("{ 2 2 }", "{ 99999 99999 }"), "at most 1,000,000 payoffs"),

@@ -105,3 +105,15 @@ def test_gradient_paths_follow_the_arrows(train):
 def test_the_report_draws_the_strategies(train, game, algo, keys, words):
     page = train(game, algo, keys, seeds=30, steps=500, report=True).report.read_text("utf-8")
     assert words in page and "Of 30 seeds" in page and "the first 16 seeds" in page
+
+
+def test_neither_a_huge_penalty_nor_a_players_bonus_hides_a_shortfall(train):
+    timid = teamlens.diagnose(train("penalty", "random", "env.k=-1e4 algo.strategy=0,1,0")).goals
+    assert (timid.at_equilibrium, timid.optimal) == (1, 0)
+    payoffs = game_of("prisoners-dilemma").payoffs + np.reshape([0, 100], (2, 1, 1))
+    assert teamlens.diagnose("random", payoffs).exploitability.verdict == "detected"
+
+
+def test_the_distance_is_zero_at_an_equilibrium_and_only_there():
+    assert teamlens.diagnose("random", np.zeros((2, 2, 2))).goals.distance.mean == 0
+    assert teamlens.diagnose("random", "soccer").goals.distance.mean > 0.1

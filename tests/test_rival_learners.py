@@ -112,7 +112,8 @@ def test_awesome_keeps_to_the_equilibrium_with_itself_and_exploits_a_stationary_
     assert learn("shapley", "awesome", seeds=20, steps=100_000).gains == pytest.approx(0, abs=1e-6)
     assert np.median(learn("shapley", "fictitious-play", seeds=20).gains) > 0.05
     rocky = "algo.player_1.strategy=0.8,0.1,0.1"
-    assert np.median(learn("rps", "awesome,random", rocky, 6).values[:, 0]) == pytest.approx(0.7)
+    # A seed that first picks a poor action restarts, which can take longer than the budget.
+    assert np.mean(learn("rps", "awesome,random", rocky, 8).values[:, 0] > 0.69) >= 0.5
     assert learn("rps", "nash-q,random", rocky).values[0, 0] == pytest.approx(0, abs=1e-6)
 
 
@@ -198,3 +199,9 @@ def test_adjusted_boltzmann_q_rests_where_the_replicator_model_does():
     assert learned.curve("strategy/player_0/cooperate")[:, -50:].mean() == pytest.approx(
         0.2268, abs=0.01
     )
+
+
+@pytest.mark.parametrize("algo", ["giga-wolf", "wolf-iga"])
+def test_a_constant_added_to_one_players_payoffs_changes_nothing(algo):
+    pennies = np.array([[1, -1], [-1, 1]])
+    assert distance(learn([pennies, 100 - pennies], algo, STARTS)) < 1e-4

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,7 @@ from gymnasium.spaces import Discrete
 
 import teamlens
 from teamlens.runs.folder import RunFolder
+from teamlens.runs.recipes import each_learner
 from teamlens.runs.replica import Replica
 from tests import foreign
 from tests.conftest import QUIET
@@ -104,6 +106,12 @@ def test_a_teacher_shows_q_what_it_would_not_find():
     assert taught.optimal > 0.9 and alone.optimal < 0.3
 
 
+def test_a_teacher_teaches_in_a_tournament_too():
+    keys = {"algo.teacher": "equilibrium", "algo.epsilon_start": 0.02}
+    result = teamlens.tournament("climbing", "q,phc", steps=2000, settings=keys, progress=False)
+    assert result.matches[0].final[0].mean > 9
+
+
 def test_a_run_keeps_a_copy_of_the_run_that_teaches_it(tmp_path):
     teacher = teamlens.train("climbing", "oal", seeds=4, out=tmp_path / "teacher", **QUIET)
     keys = {"algo.teacher": str(teacher.path / "seed-2"), "algo.epsilon_start": 0.02}
@@ -129,6 +137,44 @@ class Relay(foreign.Simple):
 
     def reward(self, agent, action):
         return 1.0 if self.is_right else 0.2 * (action == 0)
+
+
+class Apart(Relay):
+    """The agents look alike, and must act differently."""
+
+    def reward(self, agent, action):
+        return float(self.is_apart)
+
+    def step(self, actions):
+        self.is_apart = len(set(actions.values())) == 2
+        return super().step(actions)
+
+
+class Widowed(Relay):
+    """b may only play 1, and leaves after a step. a earns its action."""
+
+    lives = {"a": (0, 99), "b": (0, 1)}  # noqa: RUF012
+
+    def info(self, agent):
+        return {"action_mask": np.array([agent == "a", 1], np.int8)}
+
+    def reward(self, agent, action):
+        return action
+
+
+@pytest.mark.parametrize(
+    ("game", "algo"),
+    [(Apart, "q"), (Apart, "hysteretic-q"), (Widowed, "sparse-q"), (Widowed, "team-q")],
+)
+def test_twins_may_part_ways_and_the_dead_leave_no_trace(tmp_path, game, algo):
+    options = {"settings": {"spec.teams": "all", "algo.gamma": 0.5}, "workers": 0, "out": tmp_path}
+    run = teamlens.train(game, algo, steps=3000, **options, **QUIET)
+    assert teamlens.evaluate(run, episodes=20, workers=0).agents["a"].mean == 3
+
+
+def test_your_own_learner_takes_either_seat():
+    own = f"{Path(__file__).parent.parent}/examples/own_learner.py:Mine"
+    assert each_learner(f"{own},q") == [own, "q"] and each_learner(f"Q, {own}") == ["q", own]
 
 
 @pytest.mark.parametrize("algo", ["team-q", "oal", "sparse-q", "distributed-q", "nscp,wolf-phc"])

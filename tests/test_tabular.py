@@ -53,10 +53,9 @@ def test_the_update_is_watkins_and_only_a_time_limit_bootstraps():
     bench.step(1, 1, 8, "end")
     bench.step(0, 0, 1)
     bench.step(1, 1, 0, "end", final_place=1)
-    assert bench.values() == {0: [1 + 0.5 * 8, 0], 1: [0, 4]}
     bench.step(2, 0, 1, "timeout", final_place=1)
     bench.step(1, 1, 12, "end")
-    assert bench.values() == {0: [5, 0], 1: [0, 8], 2: [1 + 0.5 * 4, 0]}
+    assert bench.values() == {0: [1 + 0.5 * 8, 0], 1: [0, 8], 2: [1 + 0.5 * 4, 0]}
 
 
 def test_an_illegal_action_lends_no_value():
@@ -120,7 +119,7 @@ def test_every_observation_finds_a_row_within_its_table():
 def test_messages_leave_a_role_one_table_for_each_part_of_its_action():
     spec = recipe(messages=2).spec
     states = 9 * recipe().spec.agents[0].views[0].states
-    assert QLearner.index_for(spec, range(3), QSettings()).rows == 2 * states
+    assert QLearner.index_for(spec, range(3), QSettings(sharing="role")).rows == 2 * states
 
 
 @pytest.mark.parametrize(

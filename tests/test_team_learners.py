@@ -5,7 +5,7 @@ import pytest
 
 import teamlens
 from tests.conftest import QUIET
-from tests.games import learn
+from tests.games import game_of, learn
 
 PLAIN_Q = "algo.explore=boltzmann algo.lr=0.9 algo.lr_schedule=constant"
 
@@ -90,6 +90,12 @@ def test_a_role_goes_to_the_agent_that_it_suits_and_bounds_the_team():
     assert team.plays.ravel().tolist() == [0, 0, 1, 0] and team.weights("worth").max() == 5
 
 
+def test_roles_go_by_each_players_own_action_names():
+    names = 'env.actions=[["top","low"],["left","right"]] env.payoffs=[[[9,1],[5,3]],[[9,1],[5,3]]]'
+    team = learn("matrix", "team-q", f"{names} algo.coordination=roles algo.roles=Right;low")
+    assert team.plays.ravel().tolist() == [0, 0, 0, 1]
+
+
 def test_oal_agrees_under_noise_and_among_ties_with_no_mechanism():
     assert optimal("climbing", "oal", "env.noise=full") > 0.98
     agreed = learn("penalty", "oal", seeds=200)
@@ -135,3 +141,8 @@ def test_a_shared_table_learns_sooner():
     )
     assert shared.weights("policy").shape[1] * 3 == own.weights("policy").shape[1]
     assert shared.values.mean() > own.values.mean()
+
+
+@pytest.mark.parametrize(("algo", "shift"), [("fmq", -20), ("distributed-q", -1e7)])
+def test_costs_are_learned_as_well_as_rewards(algo, shift):
+    assert learn(game_of("climbing").payoffs + shift, algo, seeds=100).optimal > 0.9

@@ -16,7 +16,7 @@ from teamlens.runs.wording import interval_note
 from tests.conftest import QUIET, SMALL, contents, run_command
 
 SHORT_EPISODES = {"algo.lanes": 16, "algo.horizon": 16, "env.max_cycles": 150, "env.spawn_delay": 3}
-TABLE_GAMES = ("boutilier", "penalty", "matching-pennies")
+TABLE_GAMES = ("boutilier", "matching-pennies", "penalty")
 
 
 @cache

@@ -61,7 +61,7 @@ def print_game_solution(solution: "GameSolution") -> None:
         )
         print_table(["", *players, "payoffs", "gap"], rows)
     if (best := solution.correlated) is None:
-        print("The game is too large for a correlated equilibrium.")
+        print("The game is too large, or its payoffs too far apart, for a correlated equilibrium.")
         return
     print(
         f"The correlated equilibrium of highest total pays {_figures(best.payoffs)}, with a gap "

@@ -1,7 +1,7 @@
 """A finite game with simultaneous moves, written out: a matrix game, or a stochastic one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from typing import Literal, NamedTuple, TypeAlias
@@ -14,7 +14,7 @@ from teamlens.core.arrays import Array, Mask
 Stakes: TypeAlias = Literal["common-payoff", "zero-sum", "general-sum"]
 ENDED = -1
 TOLERANCE = 1e-7
-"""Of a player's range of payoffs: the most that it may gain by leaving an equilibrium."""
+"""Of the size of a player's payoffs: the most that it may gain by leaving an equilibrium."""
 
 
 class Branches(NamedTuple):
@@ -73,8 +73,14 @@ class Game:
     def is_static(self) -> bool:
         return self.gamma == 0
 
-    def starting_at(self, state: int) -> "Game":
-        return replace(self, start=1.0 * (np.arange(len(self.start)) == state))
+    @cached_property
+    def rewards_by_player(self) -> Array:
+        """Every mean payoff of a static game, and otherwise every reward."""
+        return (
+            self.payoffs.reshape(len(self.players), -1)
+            if self.is_static
+            else self.branches.rewards.T
+        )
 
     @cached_property
     def stakes(self) -> Stakes:
@@ -93,6 +99,14 @@ class Game:
         weighted = self.branches.rewards * self.branches.chance[:, None]
         means: Array = np.add.reduceat(weighted, self.branches.first[:-1])
         return means.T.reshape(-1, *self.sizes)
+
+
+def typical_spread(payoffs: Array) -> float:
+    """Like the range, but one huge penalty or prize does not set it: twice the median distance of
+    the different payoffs from their median. 1 if all are alike."""
+    distinct = np.unique(payoffs)
+    distances = np.abs(distinct - np.median(distinct))
+    return 2 * float(np.median(distances)) or 1.0
 
 
 def numbered_players(count: int) -> tuple[str, ...]:

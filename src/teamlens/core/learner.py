@@ -132,6 +132,15 @@ class BoundLearner(Learner):
         """The calls that make up `learn`. `remaining` holds one number, which the caller keeps."""
 
 
+class SpiritSettings(Settings):
+    team_spirit: float = Field(
+        1.0,
+        ge=0,
+        le=1,
+        description="What an agent learns from: its own reward (0), the team's mean (1) or a mix.",
+    )
+
+
 class TeacherSettings(Settings):
     """A learner whose settings derive from these can learn from actions that it did not choose."""
 

@@ -33,6 +33,8 @@ class CompiledEnv(Env):
     """See `Blueprint.tuned`."""
     checks_for_nan: ClassVar[bool] = True
     """After every step. Rules that tests hold to be sound can save that time."""
+    enforces_masks: ClassVar[bool] = True
+    """If not, the rules say what a masked action does."""
     brief_columns: ClassVar[int] = 0
     """If nobody reads past this many numbers, `observe` gets an array that is only this wide."""
 
@@ -44,6 +46,7 @@ class CompiledEnv(Env):
         self._limits = spec.limits.astype(np.float32)
         self._edges = np.array(self.spec.head_edges)
         self._ended = self.batch.as_it_ended()
+        self._allowed = self.batch._replace(legal=self.batch.legal.copy())
         self._queues, self._queue_of = np.zeros(1, _QUEUE), np.zeros(lanes, np.uint32)
         self._leaving = np.zeros_like(self.batch.alive)
         self._starting = np.zeros(lanes, bool)
@@ -107,7 +110,9 @@ class CompiledEnv(Env):
 
     def step(self, decision: Decision) -> None:
         batch, actions = self.batch, decision.actions
-        check_legal(self.spec, batch, actions, self._edges)
+        check_legal(
+            self.spec, batch if self.enforces_masks else self._allowed, actions, self._edges
+        )
         if self._has_amounts:
             amounts = decision.amounts.clip(*self._limits)
             actions = np.where(self._is_amount, amounts, actions.astype(np.float32))

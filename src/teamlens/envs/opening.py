@@ -53,7 +53,8 @@ def _open_plain(request: Request, values: Mapping[str, Any]) -> Opened:
     if is_matrix(source):
         from teamlens.envs.games.own_matrix import matrix_settings
 
-        source, values = MATRIX, {**values, **matrix_settings(source)}
+        own = matrix_settings(source)
+        source, values = MATRIX, {**own, **values, "payoffs": own["payoffs"]}
     if isinstance(source, str) and source in ENVIRONMENTS.paths:
         source = ENVIRONMENTS[source]
     if not (isinstance(source, type) and issubclass(source, CompiledEnv)):

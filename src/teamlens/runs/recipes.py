@@ -126,8 +126,8 @@ def learner_kind(source: OneLearner) -> type[Learner]:
 def each_learner(algo: LearnerLike) -> list[OneLearner]:
     """`wolf-phc,minimax-q` names two."""
     if isinstance(algo, str):
-        is_one = "," not in algo or Path(algo.rpartition(":")[0] or ".").is_file()
-        names = [algo] if is_one else algo.split(",")
+        is_one_file = names_code(algo) and Path(algo.rpartition(":")[0]).is_file()
+        names = [algo] if is_one_file else algo.split(",")
         return [
             each.strip() if ":" in each else each.strip().lower().replace("_", "-")
             for each in names

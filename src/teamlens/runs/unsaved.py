@@ -1,6 +1,6 @@
 """Training whose result is only looked at, and never written to a folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing
 
 from teamlens.core.env import PolicyMaker
@@ -15,15 +15,18 @@ _MOST_STEPS_AT_A_TIME = 200_000
 
 
 def train_unsaved(
-    manifest: Manifest, steps: int, fixed: PolicyMaker | None = None
+    manifest: Manifest,
+    steps: int,
+    fixed: PolicyMaker | None = None,
+    teachers: Mapping[str, PolicyMaker] = {},
 ) -> Iterator[Checkpoint]:
-    """Each seed's weights, and a curve of up to ROWS rows. `fixed` is as for a `Replica`."""
+    """Each seed's weights, and a curve of up to ROWS rows. The rest is as for a `Replica`."""
     lanes, together = (
         manifest.lanes,
         seeds_together(manifest.spec, manifest.learners, manifest.lanes),
     )
     for seeds in manifest.model_copy(update={"together": together}).cohorts:
-        with closing(Replica(manifest, seeds, fixed)) as replica:
+        with closing(Replica(manifest, seeds, fixed, teachers)) as replica:
             done = 0
             for row in range(1, ROWS + 1):
                 while (left := -((done - row * steps // ROWS) // lanes)) > 0:

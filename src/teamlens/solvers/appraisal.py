@@ -15,19 +15,24 @@ from teamlens.solvers.stochastic import Patience, backed_up, patience_for
 _FOLLOWING, _DEVIATING, _ATTACKED = range(3)
 
 
+def state_values(game: Game, plays: Array) -> Array:
+    """By play, player and state: the discounted return."""
+    return _appraised(game, plays, _FOLLOWING)
+
+
 def values_of(game: Game, plays: Array) -> Array:
     """By play and player: the discounted return from the start."""
-    return _appraised(game, plays, _FOLLOWING)
+    return _from_start(game, state_values(game, plays))
 
 
 def best_response_values(game: Game, plays: Array) -> Array:
     """The same, for a player who alone does its best, knowing which action it was to play."""
-    return _appraised(game, plays, _DEVIATING)
+    return _from_start(game, _appraised(game, plays, _DEVIATING))
 
 
 def guaranteed_values(game: Game, plays: Array) -> Array:
     """The same, for a player who keeps to its strategy while all others do their worst."""
-    return _appraised(game, plays, _ATTACKED)
+    return _from_start(game, _appraised(game, plays, _ATTACKED))
 
 
 def independent_play(strategies: Sequence[Array]) -> Array:
@@ -50,6 +55,10 @@ def _appraised(game: Game, plays: Array, question: int) -> Array:
     _iterate(
         *rules, np.ascontiguousarray(plays, float), question, np.zeros(max(game.sizes)), values
     )
+    return values
+
+
+def _from_start(game: Game, values: Array) -> Array:
     from_start: Array = values @ game.start
     return from_start
 
@@ -74,7 +83,7 @@ def _iterate(
                 if question == _FOLLOWING:
                     value = _following(here, chances)
                 elif question == _DEVIATING:
-                    value = _deviating(here, chances, joint, legal[state])
+                    value = _deviating(here, chances, joint, legal[state], own)
                 else:
                     value = _attacked(here, chances, joint, legal[state], own)
                 change, worths[state] = max(change, abs(value - worths[state])), value
@@ -100,12 +109,20 @@ def _following(here: _Here, chances: Array) -> float:
 
 
 @inlined
-def _deviating(here: _Here, chances: Array, joint: Joint, legal: Mask) -> float:
+def _find_own_chances(chances: Array, joint: Joint, player: int, own: Array) -> None:
+    own[:] = 0
+    for action, chance in enumerate(chances):
+        own[joint.parts[action, player]] += chance
+
+
+@inlined
+def _deviating(here: _Here, chances: Array, joint: Joint, legal: Mask, own: Array) -> float:
     player, value = here[2], 0.0
     size, stride = joint.sizes[player], joint.strides[player]
+    _find_own_chances(chances, joint, player, own)
     for advised in range(size):
-        best = -np.inf
-        for instead in range(size):
+        best = -np.inf if own[advised] else 0.0
+        for instead in range(size if own[advised] else 0):
             earned = 0.0 if legal[player, instead] else -np.inf
             for block in range(advised * stride, len(chances), size * stride):
                 for action in range(block, block + stride):
@@ -120,9 +137,7 @@ def _deviating(here: _Here, chances: Array, joint: Joint, legal: Mask) -> float:
 @inlined
 def _attacked(here: _Here, chances: Array, joint: Joint, legal: Mask, own: Array) -> float:
     player, worst = here[2], np.inf
-    own[:] = 0
-    for action, chance in enumerate(chances):
-        own[joint.parts[action, player]] += chance
+    _find_own_chances(chances, joint, player, own)
     for action, parts in enumerate(joint.parts):
         is_attack = parts[player] == 0
         for other, part in enumerate(parts):

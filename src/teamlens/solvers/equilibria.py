@@ -1,6 +1,8 @@
 """The solution of a game, with every answer checked by what a player could gain by leaving it."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +15,15 @@ from teamlens.solvers import matrix
 from teamlens.solvers.appraisal import (
     best_response_values,
     independent_play,
+    state_values,
     strategies_in,
     values_of,
 )
 from teamlens.solvers.stochastic import equilibrium_play
 from teamlens.solvers.vertices import extreme_equilibria
 
-MOST_LISTED = 1_000
+MOST_LISTED, _MOST_CHECKED = 1_000, 50_000_000
+ALL, PURE = "all the extreme ones", "the pure ones"
 
 
 class Correlated(PlainData):
@@ -54,7 +58,7 @@ class GameSolution(PlainData):
     value: float | None
     """To the first player, in a zero-sum or common-payoff game."""
     correlated: Correlated | None = None
-    """The one of highest total payoff, unless the game is too large."""
+    """The one of highest total payoff, unless the game is too large or too ill-scaled."""
     openings: list[Opening] = []  # noqa: RUF012 (Pydantic copies it)
 
 
@@ -92,28 +96,47 @@ def solve_game(game: Game) -> GameSolution:
 
 def nash_equilibria(payoffs: Array) -> tuple[list[list[Array]], str]:
     """Of a matrix game, the highest total payoff first; and which ones those are."""
-    sizes, coverage = payoffs.shape[1:], "all the extreme ones"
+    return _nash_equilibria(payoffs.astype(float).tobytes(), payoffs.shape)
+
+
+@lru_cache(4)
+def _nash_equilibria(content: bytes, shape: tuple[int, ...]) -> tuple[list[list[Array]], str]:
+    payoffs, coverage = np.frombuffer(content).reshape(shape), ALL
+    limits = matrix.tolerances(payoffs)
+
+    def passes(strategies: list[Array]) -> bool:
+        return bool((matrix.gains_from_deviating(payoffs, strategies) <= limits).all())
+
     found = extreme_equilibria(*payoffs) if len(payoffs) == 2 else None
     if found is None:
-        pure = matrix.pure_equilibria(payoffs)[: MOST_LISTED + 1]
-        found, coverage = [matrix.as_strategies(each, sizes) for each in pure], "the pure ones"
+        pure = matrix.pure_equilibria(payoffs)[
+            : min(MOST_LISTED, _MOST_CHECKED // payoffs.size) + 1
+        ]
+        found, coverage = [matrix.as_strategies(each, shape[1:]) for each in pure], PURE
         if not found and len(payoffs) == 2:
-            found = [
-                strategies_in(
-                    equilibrium_play(matrix_game([[""] * size for size in sizes], payoffs))[0],
-                    sizes,
-                )
-            ]
-            coverage = "one, as the game is too large to find all"
-    if len(found) > MOST_LISTED:
-        coverage = f"the best {MOST_LISTED:,} of {coverage}"
-    found = sorted(found, key=lambda each: -round(sum(_payoffs_at(payoffs, each)), 9))[:MOST_LISTED]
-    return [each for each in found if matrix.is_equilibrium(payoffs, each)], coverage
+            found = list(islice(filter(passes, _candidates(payoffs)), 1))
+            coverage = f"{'one' if found else 'none'} found; the game is too large to find all"
+    if len(found) > (most := min(MOST_LISTED, _MOST_CHECKED // payoffs.size)):
+        coverage = f"the best {most:,} of {coverage}"
+    found = sorted(found, key=lambda each: -round(sum(_payoffs_at(payoffs, each)), 9))[:most]
+    return [*filter(passes, found)], coverage
+
+
+def _candidates(payoffs: Array) -> Iterator[list[Array]]:
+    game = matrix_game([[""] * size for size in payoffs.shape[1:]], payoffs)
+    if (play := equilibrium_play(game)[0]).any():
+        yield strategies_in(play, game.sizes)
+    if game.stakes == "zero-sum":
+        yield matrix.minimax_by_highs(payoffs)
 
 
 def best_equilibrium(payoffs: Array) -> list[Array]:
     """The first of those, or for more than two players a mixed one where there is no other."""
-    return next(iter(nash_equilibria(payoffs)[0]), None) or matrix.searched_equilibrium(payoffs)
+    if found := nash_equilibria(payoffs)[0]:
+        return found[0]
+    if len(payoffs) == 2:
+        raise TeamlensError("No equilibrium of this game was found: it is too large.")
+    return matrix.searched_equilibrium(payoffs)
 
 
 @lru_cache(4)
@@ -123,17 +146,22 @@ def one_equilibrium(game: Game) -> Array:
         return independent_play(best_equilibrium(game.payoffs))[None]
     play = equilibrium_play(game)
     reach = np.abs(game.branches.rewards).max() / (1 - game.gamma)
-    if not _gap(game, play) <= TOLERANCE * reach:
+    if not _gains(game, play).max() <= TOLERANCE * reach:
         raise TeamlensError("Value iteration does not settle on an equilibrium of this game.")
     return play
 
 
 def _solve_matrix(game: Game) -> GameSolution:
     (found, coverage), correlated = nash_equilibria(game.payoffs), None
-    if (chances := matrix.best_correlated(game.payoffs)) is not None:
-        earned = game.payoffs.reshape(len(game.players), -1) @ chances
-        gap = _gap(game, chances[None])
-        correlated = Correlated(chances=chances.tolist(), payoffs=earned.tolist(), gap=gap)
+    # Where the total is constant, no correlation can improve on a Nash equilibrium.
+    is_constant = game.stakes == "zero-sum" and found
+    chances = independent_play(found[0]) if is_constant else matrix.best_correlated(game.payoffs)
+    if chances is not None:
+        earned, gains = game.rewards_by_player @ chances, _gains(game, chances[None])
+        if (gains <= 10 * matrix.tolerances(game.payoffs)).all():
+            correlated = Correlated(
+                chances=chances.tolist(), payoffs=earned.tolist(), gap=gains.max()
+            )
     gaps = [matrix.gains_from_deviating(game.payoffs, each).max() for each in found]
     payoffs = [_payoffs_at(game.payoffs, each) for each in found]
     solution = _solution(game, found, payoffs, gaps, coverage)
@@ -142,16 +170,17 @@ def _solve_matrix(game: Game) -> GameSolution:
 
 def _solve_stochastic(game: Game) -> GameSolution:
     play, openings = one_equilibrium(game), []
+    values = state_values(game, play[None])[0]
     for state in np.flatnonzero(game.start).tolist():
         opening = Opening(
             state=game.observations[state, 0].tolist(),
             chance=game.start[state],
-            values=values_of(game.starting_at(state), play[None])[0].tolist(),
+            values=values[:, state].tolist(),
             strategies=[each.tolist() for each in strategies_in(play[state], game.sizes)],
         )
         openings.append(opening)
     first, payoffs = [*map(np.array, openings[0].strategies)], values_of(game, play[None]).tolist()
-    solution = _solution(game, [first], payoffs, [_gap(game, play)], "one")
+    solution = _solution(game, [first], payoffs, [_gains(game, play).max()], "one")
     return solution.model_copy(update={"openings": openings})
 
 
@@ -183,6 +212,6 @@ def _payoffs_at(payoffs: Array, strategies: list[Array]) -> list[float]:
     ]
 
 
-def _gap(game: Game, play: Array) -> float:
-    gains = best_response_values(game, play[None]) - values_of(game, play[None])
-    return max(float(gains.max()), 0.0)
+def _gains(game: Game, play: Array) -> Array:
+    gains: Array = best_response_values(game, play[None]) - values_of(game, play[None])
+    return gains.ravel().clip(0)

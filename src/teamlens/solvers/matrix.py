@@ -6,10 +6,12 @@ import numpy as np
 
 from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
-from teamlens.core.game import TOLERANCE
+from teamlens.core.game import TOLERANCE, typical_spread
 
 MOST_INCENTIVE_TERMS = 150_000
-_SEARCHES = 200
+_SEARCHED_PAYOFFS = 200_000
+_IN_TIME = {"time_limit": 10.0}
+"""Payoffs that differ hugely in size can keep HiGHS going for hours."""
 
 
 def action_values(payoffs: Array, strategies: list[Array], player: int) -> Array:
@@ -25,8 +27,9 @@ def gains_from_deviating(payoffs: Array, strategies: list[Array]) -> Array:
     return np.array([max(0, v.max() - v @ own) for v, own in zip(values, strategies, strict=True)])
 
 
-def is_equilibrium(payoffs: Array, strategies: list[Array]) -> bool:
-    return bool((gains_from_deviating(_unit_range(payoffs), strategies) <= TOLERANCE).all())
+def tolerances(payoffs: Array) -> Array:
+    """By player: the largest gain that may be put down to rounding."""
+    return np.array([TOLERANCE * typical_spread(own) + 1e-15 * abs(own).max() for own in payoffs])
 
 
 def pure_equilibria(payoffs: Array) -> Array:
@@ -45,7 +48,7 @@ def searched_equilibrium(payoffs: Array) -> list[Array]:
     or a best response, which is Fischer and Burmeister's equation."""
     from scipy.optimize import least_squares
 
-    unit, sizes, rng = _unit_range(payoffs), payoffs.shape[1:], np.random.default_rng(0)
+    unit, sizes, rng = _standardised(payoffs), payoffs.shape[1:], np.random.default_rng(0)
 
     def residuals(point: Array) -> Array:
         *strategies, values = np.split(point, np.cumsum(sizes))
@@ -54,17 +57,41 @@ def searched_equilibrium(payoffs: Array) -> list[Array]:
         sums = [own.sum() - 1 for own in strategies]
         return np.append(np.hypot(unused, lost) - unused - lost, sums)
 
-    for _ in range(_SEARCHES):
+    for _ in range(np.clip(_SEARCHED_PAYOFFS // payoffs.size, 3, 200)):
         start = np.concatenate([*(rng.dirichlet(np.ones(n)) for n in sizes), np.ones(len(sizes))])
         point = least_squares(residuals, start, method="lm", xtol=1e-14, ftol=1e-14).x.clip(1e-300)
         strategies = [own / own.sum() for own in np.split(point, np.cumsum(sizes))[:-1]]
-        if is_equilibrium(payoffs, strategies):
+        if (gains_from_deviating(payoffs, strategies) <= tolerances(payoffs)).all():
             return strategies
     raise TeamlensError("No equilibrium of this game was found.")
 
 
+def minimax_by_highs(payoffs: Array) -> list[Array]:
+    """Of a zero-sum game. Slower than our own simplex, and surer where payoffs differ hugely."""
+    from scipy.optimize import linprog
+
+    own, (rows, columns) = _standardised(payoffs)[0], payoffs.shape[1:]
+    limits, bounds = (
+        np.column_stack([-own.T, np.ones(columns)]),
+        [(0, None)] * rows + [(None, None)],
+    )
+    solved = linprog(
+        [0] * rows + [-1],
+        limits,
+        np.zeros(columns),
+        [[1] * rows + [0]],
+        [1],
+        bounds,
+        options=_IN_TIME,
+    )
+    mixtures = (
+        (solved.x[:-1], -solved.ineqlin.marginals) if solved.success else map(np.ones, own.shape)
+    )
+    return [each.clip(0) / each.clip(0).sum() for each in mixtures]
+
+
 def best_correlated(payoffs: Array) -> Array | None:
-    """The correlated equilibrium of highest total payoff, by joint action. None if too large."""
+    """The correlated equilibrium of highest total payoff, by joint action. None if not found."""
     from scipy import sparse
     from scipy.optimize import linprog
 
@@ -76,18 +103,18 @@ def best_correlated(payoffs: Array) -> Array | None:
     if prod(sizes) * sum(sizes) > MOST_INCENTIVE_TERMS:
         return None
     blocks = []
-    for player, own in enumerate(_unit_range(payoffs)):
+    for player, own in enumerate(_standardised(payoffs)):
         cells = np.moveaxis(np.arange(len(total)).reshape(sizes), player, 0).reshape(
             sizes[player], -1
         )
         earned = own.ravel()[cells]
         gains = sparse.block_diag([earned - advised for advised in earned], "csc")
         blocks.append(gains[:, np.argsort(cells.ravel())])
-    incentives, weights = sparse.vstack(blocks), _unit_range(total[None])[0]
+    incentives, weights = sparse.vstack(blocks), _standardised(total[None])[0]
     limits = np.zeros(incentives.shape[0])
-    solved = linprog(-weights, incentives, limits, np.ones((1, len(total))), [1], method="highs")
+    solved = linprog(-weights, incentives, limits, np.ones((1, len(total))), [1], options=_IN_TIME)
     return solved.x.clip(0) / solved.x.clip(0).sum() if solved.success else None
 
 
-def _unit_range(payoffs: Array) -> Array:
-    return np.array([(own - own.min()) / (np.ptp(own) or 1) for own in payoffs])
+def _standardised(payoffs: Array) -> Array:
+    return np.array([(own - np.median(own)) / typical_spread(own) for own in payoffs])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from teamlens.runs.manifest import Budget, Manifest
 from teamlens.runs.playing import side_by_side
 from teamlens.runs.recipes import EnvRecipe, OneLearner, learner_kind
 from teamlens.runs.sides import fitting_learners
+from teamlens.runs.teachers import teachers_of
 from teamlens.runs.training import plan_run
 from teamlens.runs.unsaved import train_unsaved
 
@@ -145,7 +147,8 @@ def _check_used(values: Mapping[str, Any], entrants: Sequence[OneLearner]) -> No
 
 def _play(plan: Manifest, columns: Sequence[str]) -> Array:
     """By seed, then the whole or the end, then side."""
-    curves = [saved.curve for saved in train_unsaved(plan, plan.budgets[0].steps or 0)]
+    trained = train_unsaved(plan, plan.budgets[0].steps or 0, teachers=teachers_of(plan, Path()))
+    curves = [saved.curve for saved in trained]
     if not all(map(len, curves)):
         raise TeamlensError("No episode ended within the budget. Give more --steps.")
     return np.array([[[c.mean(n) for n in columns], [c[n][-1] for n in columns]] for c in curves])

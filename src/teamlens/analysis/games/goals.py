@@ -14,7 +14,7 @@ from teamlens.analysis.games import trials
 from teamlens.analysis.games.plays import Reader, is_memoryless
 from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
-from teamlens.core.game import Game
+from teamlens.core.game import Game, typical_spread
 from teamlens.core.intervals import Estimate, estimate_mean
 from teamlens.core.plain import PlainData
 from teamlens.runs.entrants import Entrant, RunSource
@@ -22,15 +22,17 @@ from teamlens.runs.playing import side_by_side
 from teamlens.solvers.appraisal import (
     best_response_values,
     guaranteed_values,
+    state_values,
     strategies_in,
     values_of,
 )
-from teamlens.solvers.equilibria import Targets, targets_in
+from teamlens.solvers.equilibria import ALL, Targets, nash_equilibria, one_equilibrium, targets_in
+from teamlens.solvers.matrix import gains_from_deviating, tolerances
 from teamlens.solvers.stochastic import security_level
 
 MARGIN = 0.02
-"""Of the range of the rewards: a gain too small to matter."""
-_MOST_BRANCHES, _LEAST_SEEDS, _MOST_ENDINGS = 2_000_000, 4, 6
+"""Of the typical spread of a player's rewards: a gain too small to matter."""
+_MOST_WORK, _MOST_WORK_PER_SEED, _MOST_ENDINGS = 10_000_000, 100_000_000, 6
 
 
 class AgentGoals(PlainData):
@@ -40,6 +42,8 @@ class AgentGoals(PlainData):
     value: Estimate
     exploitability: Estimate
     """What the agent would gain by a best response to the others."""
+    margin: float
+    """A gain of up to this counts as none."""
     guaranteed: Estimate
     """Its value if all others did their worst to it."""
     safety_level: float
@@ -62,16 +66,16 @@ class Goals(PlainData):
     """Intervals are over seeds."""
 
     seeds: int
-    margin: float
     exploitability: Estimate
     """Summed over the agents. It is 0 at an equilibrium, and nowhere else."""
     at_equilibrium: float
-    """The share of seeds in which no agent could gain more than `margin`."""
+    """The share of seeds in which no agent could gain more than its margin."""
     optimal: float | None
-    """With a common payoff: the share of seeds within `margin` of the best value."""
+    """With a common payoff: the share of seeds within the margin of the best value."""
     distance: Estimate | None
     """To the nearest known equilibrium: the largest gap in any action's chance, or in a
-    stochastic game, in any agent's value."""
+    stochastic game, the mean gap in the states' values."""
+    distance_to: str
     endings: dict[str, float]
     """In a matrix game: the share of seeds by their likeliest joint action."""
     agents: dict[str, AgentGoals]
@@ -87,10 +91,12 @@ def written_game(entrant: Entrant) -> Game | None:
 
 
 def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
-    """None unless the game is written out, and the policy's strategy can be read off."""
+    """None unless the game is written out and not huge, and the policy has no memory."""
     if (game := written_game(entrant)) is None:
         return None
-    most, env = max(_LEAST_SEEDS, _MOST_BRANCHES // len(game.branches.chance)), entrant.env.build(1)
+    if (work := len(game.branches.chance) * max(game.sizes)) > _MOST_WORK_PER_SEED:
+        return None
+    most, env = max(1, _MOST_WORK // work), entrant.env.build(1)
     policies = {seed: make(env) for seed, make in islice(entrant.policies.items(), most)}
     if not is_memoryless(next(iter(policies.values()))):
         return None
@@ -98,7 +104,7 @@ def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
     plays = np.array([reader.play(policy) for policy in policies.values()])
     values, guaranteed = values_of(game, plays), guaranteed_values(game, plays)
     gains = (best_response_values(game, plays) - values).clip(0)
-    margin = MARGIN * float(np.ptp(game.payoffs if game.is_static else game.branches.rewards))
+    margins = MARGIN * np.array([*map(typical_spread, game.rewards_by_player)])
     learned, notes = _of_learners(entrant, game, targets, values, seconds)
     agents = {}
     for agent, (name, own) in enumerate(
@@ -110,6 +116,7 @@ def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
             strategy=strategy if game.is_static else None,
             value=estimate_mean(values[:, agent]),
             exploitability=estimate_mean(gains[:, agent]),
+            margin=margins[agent],
             guaranteed=estimate_mean(guaranteed[:, agent]),
             safety_level=security_level(game, agent),
             model_error=_estimate(errors),
@@ -118,24 +125,40 @@ def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
     is_team = game.stakes == "common-payoff"
     return Goals(
         seeds=len(plays),
-        margin=margin,
         exploitability=estimate_mean(gains.sum(axis=1)),
-        at_equilibrium=float((gains.max(axis=1) <= margin).mean()),
-        optimal=float((values[:, 0] >= targets.values.max() - margin).mean()) if is_team else None,
-        distance=_distance(game, targets, plays, values),
+        at_equilibrium=float((gains <= margins).all(axis=1).mean()),
+        optimal=float((values[:, 0] >= targets.values.max() - margins[0]).mean())
+        if is_team
+        else None,
+        distance=_distance(game, targets, plays),
+        distance_to=_nearest(game),
         endings=_endings(game, plays[:, 0]) if game.is_static else {},
         agents=agents,
         notes=(*[f"These are the first {most:,} seeds."] * (most < len(entrant.policies)), *notes),
     )
 
 
-def _distance(game: Game, targets: Targets, plays: Array, values: Array) -> Estimate | None:
+def _distance(game: Game, targets: Targets, plays: Array) -> Estimate | None:
     if not len(targets.values):
         return None
-    ours, theirs = values, targets.values
-    if game.is_static:
-        ours, theirs = np.hstack(strategies_in(plays[:, 0], game.sizes)), targets.strategies
-    return estimate_mean([np.abs(theirs - each).max(axis=1).min() for each in ours])
+    if not game.is_static:
+        gaps = state_values(game, plays) - state_values(game, one_equilibrium(game)[None])
+        return estimate_mean(np.abs(gaps).mean(axis=(1, 2)))
+    distances, limits = [], tolerances(game.payoffs)
+    for own in zip(*strategies_in(plays[:, 0], game.sizes), strict=True):
+        # A degenerate game has equilibria between the extreme ones.
+        is_one = (gains_from_deviating(game.payoffs, [*own]) <= limits).all()
+        distances.append(
+            0 if is_one else np.abs(targets.strategies - np.hstack(own)).max(axis=1).min()
+        )
+    return estimate_mean(distances)
+
+
+def _nearest(game: Game) -> str:
+    if not game.is_static:
+        return "the exact values, as a mean over the states,"
+    is_complete = nash_equilibria(game.payoffs)[1] == ALL
+    return "the nearest Nash equilibrium" + ("" if is_complete else " that is known")
 
 
 def _endings(game: Game, plays: Array) -> dict[str, float]:

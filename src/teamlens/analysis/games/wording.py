@@ -47,9 +47,7 @@ def summary(goals: Goals) -> str:
         )
         sentences.append(f"Seeds that settle on one joint action: {endings}.")
     if goals.distance:
-        sentences.append(
-            f"The distance to the nearest Nash equilibrium is {_text(goals.distance)}."
-        )
+        sentences.append(f"The distance to {goals.distance_to} is {_text(goals.distance)}.")
     return " ".join(sentences)
 
 
@@ -67,14 +65,18 @@ def small_print(goals: Goals) -> str:
     unit = (
         "payoffs per round" if next(iter(goals.agents.values())).strategy else "discounted returns"
     )
-    margin = f"Values are {unit}, and a gain of up to {number(goals.margin)} counts as none."
+    margins = " or ".join(dict.fromkeys(number(each.margin) for each in goals.agents.values()))
+    margin = f"Values are {unit}, and a gain of up to {margins} counts as none."
     return " ".join([margin, "± is the 95% interval over seeds.", *goals.notes])
 
 
 def exact_exploitability(goals: Goals) -> Finding:
     gains = {name: each.exploitability.mean for name, each in goals.agents.items()}
-    most, total = max(gains, key=lambda name: gains[name]), goals.exploitability
-    is_open = gains[most] > goals.margin
+    most, total = (
+        max(gains, key=lambda name: gains[name] / goals.agents[name].margin),
+        goals.exploitability,
+    )
+    is_open = gains[most] > goals.agents[most].margin
     opening = (
         "It can be exploited" if is_open else "It cannot be exploited to any degree that matters"
     )

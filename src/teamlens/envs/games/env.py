@@ -23,6 +23,8 @@ from teamlens.core.views import Factor, View
 from teamlens.envs.compiled import BoundEnv
 from teamlens.envs.games.script import Equilibrium
 
+_MOST_SOLVED_CELLS = 2_500
+"""Past this, finding an equilibrium for the script could take long, or fail."""
 _FEW_STATES, _SMALL_BATCHES = 100, {"lanes": 64, "horizon": 16}
 
 
@@ -30,7 +32,7 @@ class GameEnv(BoundEnv):
     """Players with a common payoff are one team. Otherwise each is a team of its own."""
 
     default_learner = "q"
-    brief_columns = 1
+    brief_columns, enforces_masks = 1, False
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {"equilibrium": Equilibrium}
     noop: ClassVar[tuple[float] | None] = None
 
@@ -52,14 +54,15 @@ class GameEnv(BoundEnv):
     @classmethod
     def blueprint(cls, settings: Any) -> Blueprint:
         game, plain = _written(cls, settings), super().blueprint(settings)
-        span = float(np.ptp(game.payoffs if game.is_static else game.branches.rewards)) or 1.0
+        span = float(np.ptp(game.rewards_by_player, axis=1).max()) or 1.0
         usual = {"gamma": game.gamma, "sharing": "agent"}
         usual |= {"temperature_start": 12 * span, "temperature_end": span / 40}
         tuned: dict[str, Mapping[str, Any]] = {"q": {"past_share": 0}}
         if len(game.start) < _FEW_STATES:
             tuned |= dict.fromkeys(("ppo", "mappo"), _SMALL_BATCHES)
         tuned |= {**cls.tuned, "*": usual | {**cls.tuned.get("*", {})}}
-        is_solvable = len(game.players) == 2 or game.stakes == "common-payoff"
+        is_small_duel = len(game.players) == 2 and len(game.joint.parts) <= _MOST_SOLVED_CELLS
+        is_solvable = is_small_duel or game.stakes == "common-payoff"
         scripts = cls.scripts if is_solvable else {}
         return replace(plain, game=lambda: game, tuned=tuned, scripts=scripts)
 

@@ -63,7 +63,7 @@ class GridGame(BoardEnv):
     def _tries(cls, cell: Cell, action: int) -> list[tuple[Cell, float]]:
         if cls.barrier and cell in STARTS and action == _NORTH:
             return [(moved(cell, action), 1 - cls.barrier), (cell, cls.barrier)]
-        return [(moved(cell, action), 1)]
+        return [(moved(cell, action) if is_inside(moved(cell, action), SHAPE) else cell, 1)]
 
 
 class GridGame1(GridGame):

@@ -10,7 +10,7 @@ import numpy as np
 
 from teamlens.core.errors import TeamlensError
 
-MOST_PLAYERS, MOST_PAYOFFS = 16, 1_000_000
+MOST_PLAYERS, MOST_PAYOFFS, LARGEST_PAYOFF = 16, 1_000_000, 1e15
 _MOST_BYTES = 64_000_000
 _HEADER = re.compile(r"^[^\S\n]*NFG[\s,;]+1[\s,;]+[RD]\b", re.IGNORECASE | re.MULTILINE)
 _TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|[{}"]|[^\s,;{}"]+', re.DOTALL)
@@ -141,7 +141,7 @@ class _Reader:
 
     def _number(self) -> float:
         match = _NUMBER.fullmatch(self._token) if len(self._token) < 300 else None
-        if not match or not abs(value := float(match[1]) / float(match[2] or 1)) < np.inf:
-            raise self._unexpected("a number, such as 3, 2.5 or 5/2")
+        if not match or not abs(value := float(match[1]) / float(match[2] or 1)) <= LARGEST_PAYOFF:
+            raise self._unexpected(f"a number such as 3, 2.5 or 5/2, within ±{LARGEST_PAYOFF:.0e}")
         self._take()
         return value

@@ -13,9 +13,7 @@ from teamlens.core.arrays import Array
 from teamlens.core.game import Game, matrix_game, numbered_players
 from teamlens.core.settings import Settings
 from teamlens.envs.games.matrices import MatrixEnv
-from teamlens.envs.games.nfg import check_size, read_nfg
-
-LARGEST_PAYOFF = 1e15
+from teamlens.envs.games.nfg import LARGEST_PAYOFF, check_size, read_nfg
 
 
 class MatrixSettings(Settings):

@@ -33,9 +33,8 @@ def stochastic_game(
     numbers: dict[State | None, int] = {None: ENDED} | {each: n for n, each in enumerate(states)}
     for state in states:  # which grows meanwhile
         for joint in product(range(len(actions)), repeat=len(players)):
-            is_possible = all(is_legal(state, *each) for each in enumerate(joint))
             merged: dict[tuple[int, tuple[float, ...], int], float] = {}
-            for chance, successor, rewards, outcome in step(state, joint) if is_possible else ():
+            for chance, successor, rewards, outcome in step(state, joint):
                 if successor not in numbers and successor is not None:
                     numbers[successor] = len(states)
                     states.append(successor)

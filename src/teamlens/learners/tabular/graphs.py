@@ -45,6 +45,14 @@ class Graph(NamedTuple):
     """What `find_best` leaves: by edge, and by agent."""
 
 
+class Played(NamedTuple):
+    """By lane, as the decision was made."""
+
+    rows: Array
+    """By edge."""
+    alive: Mask
+
+
 def edges_for(spec: Spec, graph: str | None) -> Edges:
     count, text = len(spec.agents), (graph or "").strip().lower()
     usual = "full" if count <= MOST_FULLY_JOINED else "ring"
@@ -91,8 +99,12 @@ class GraphPolicy(Policy):
         run(self.acting(batch, seats, decision))
 
     def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call]:
-        graph, played = self.graph(len(seats)), np.zeros((len(seats), len(self._edges)), int)
+        graph, played = self.graph(len(seats)), self.played(len(seats))
         return self.deciding(graph, played, empty_rates(), batch, seats, decision)
+
+    def played(self, lanes: int) -> Played:
+        rows = np.zeros((lanes, len(self._edges)), int)
+        return Played(rows, np.zeros((lanes, len(self.index.members)), bool))
 
     def graph(self, lanes: int) -> Graph:
         return Graph(
@@ -110,13 +122,13 @@ class GraphPolicy(Policy):
     def deciding(
         self,
         graph: Graph,
-        played: Array,
+        played: Played,
         rates: Array,
         batch: Batch,
         seats: Mask,
         decision: Decision,
     ) -> list[Call]:
-        """`played` gets the edges' rows, by lane. Each agent explores on its own."""
+        """Each agent explores on its own."""
         sight = empty_sight(self.index, len(seats))
         best = Store({"best": self._size}, sight.rows.size).tables["best"]
         places = np.arange(sight.rows.size, dtype=np.uint32).reshape(sight.rows.shape)
@@ -148,12 +160,14 @@ def find_best(graph: Graph, sight: Sight, batch: Batch, lane: int, is_masked: bo
 
 
 @kernel
-def _decide(graph: Graph, sight: Sight, batch: Batch, played: Array, best: Array) -> None:
+def _decide(graph: Graph, sight: Sight, batch: Batch, played: Played, best: Array) -> None:
     """`best` gets a one-hot row for each agent and lane."""
-    for lane in range(len(played)):
+    lanes = len(played.rows)
+    for lane in range(lanes):
         find_best(graph, sight, batch, lane, True)
         for edge, row in enumerate(graph.rows):
-            played[lane, edge] = row
+            played.rows[lane, edge] = row
         for agent, choice in enumerate(graph.chosen):
+            played.alive[lane, agent] = batch.alive[lane, agent]
             for action in range(best.shape[1]):
-                best[agent * len(played) + lane, action] = action == choice
+                best[agent * lanes + lane, action] = action == choice

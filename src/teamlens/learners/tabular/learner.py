@@ -231,7 +231,8 @@ class TableLearner(BoundLearner):
         """Fill a table with `algo.strategy`, or else if `is_drawn` with each seed's own draws."""
         given, table = self.settings.strategy, self.store.tables[name][:-1]
         by_seed = table.reshape(len(self.seeds), self.index.rows, -1)
-        for member in self.index.members if given or is_drawn else ():
+        members = self.index.members
+        for member in members[members["head"] == 0] if given or is_drawn else ():
             rows = by_seed[:, member["first_row"] : member["stop_row"], : member["actions"]]
             keys = (root_key(seed, f"strategy/{member['agent']}") for seed in self.seeds)
             for own, key in zip(rows, keys, strict=True):

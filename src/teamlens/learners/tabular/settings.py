@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from teamlens.core.learner import TeacherSettings
+from teamlens.core.learner import SpiritSettings, TeacherSettings
 from teamlens.core.settings import Settings
 from teamlens.learners.exploration import EpsilonSettings
 
@@ -29,25 +29,28 @@ class TableSettings(Settings):
 
 
 class ValueSettings(TableSettings, EpsilonSettings, TeacherSettings):
+    gamma: float = Field(0.95, ge=0, le=1, description="Discount per decision.")
+    initial: float = Field(0.0, description="The value of what has not been tried.")
+
+
+class RateSettings(ValueSettings):
     lr: float = Field(0.1, gt=0, le=1, description="The learning rate.")
     lr_schedule: Literal["falling", "constant", "geometric", "visits"] = Field(
         "falling",
         description="`falling`: to 0 over the budget, but not below 1 / visits. `geometric`: to a "
         "hundredth. `visits`: 1 / visits alone.",
     )
-    gamma: float = Field(0.95, ge=0, le=1, description="Discount per decision.")
-    initial: float = Field(0.0, description="The value of what has not been tried.")
-    team_spirit: float = Field(
-        1.0,
-        ge=0,
-        le=1,
-        description="What an agent learns from: its own reward (0), the team's mean (1) or a mix.",
-    )
+
+
+class CreditSettings(SpiritSettings, ValueSettings): ...
+
+
+class UpdateSettings(SpiritSettings, RateSettings): ...
 
 
 class SharingSettings(Settings):
     sharing: Literal["role", "agent"] = Field(
-        "role", description="One table for all teammates of a `role`, or one for each `agent`."
+        "agent", description="One table for all teammates of a `role`, or one for each `agent`."
     )
 
 

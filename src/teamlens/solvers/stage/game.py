@@ -8,7 +8,7 @@ import numpy as np
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.game import Joint, joint_actions
 from teamlens.core.kernels import inlined, signed, unsigned
-from teamlens.solvers.stage.pivoting import empty_tableaus
+from teamlens.solvers.stage.pivoting import empty_tableau
 
 
 class Stage(NamedTuple):
@@ -22,7 +22,7 @@ class Stage(NamedTuple):
     chances: Array
     """The solution, by place in `cells`."""
     mixtures: Array
-    tableaus: Array
+    tableaus: tuple[Array, Array]
 
 
 def empty_stage(sizes: tuple[int, ...], rows: int, columns: int) -> Stage:
@@ -35,7 +35,7 @@ def empty_stage(sizes: tuple[int, ...], rows: int, columns: int) -> Stage:
         np.zeros((len(sizes), count)),
         np.zeros(count),
         np.zeros((2, count)),
-        empty_tableaus(2, rows, columns),
+        (empty_tableau(rows, columns), empty_tableau(columns, rows)),
     )
 
 

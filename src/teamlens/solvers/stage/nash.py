@@ -23,6 +23,8 @@ from teamlens.solvers.stage.pivoting import (
 SELECTIONS = ("best", "first", "second")
 BEST, FIRST, SECOND = range(3)
 NONE = -1
+_MOST_WORK = 4_000_000_000
+"""Entries pivoted, after which a large game is given up."""
 
 
 class Nash(NamedTuple):
@@ -33,7 +35,7 @@ class Nash(NamedTuple):
     order: Array = np.arange(2)
 
     def program_size(self, sizes: tuple[int, ...]) -> tuple[int, int]:
-        return max(sizes), max(sizes)
+        return sizes[1], sizes[0]
 
 
 def nash(method: Nash, stage: Stage, count: int, player: int, luck: Key) -> bool:
@@ -43,7 +45,9 @@ def nash(method: Nash, stage: Stage, count: int, player: int, luck: Key) -> bool
         play_only(stage, rows * columns, pure)
         return True
     is_found = False
-    for label in range(rows + columns):
+    for label in range(
+        min(rows + columns, 1 + _MOST_WORK // (count * _longest_path(rows, columns)))
+    ):
         if _lemke_howson(stage, rows, columns, label) and _is_stable(stage, rows, columns):
             is_another = is_found and _is_new(stage, rows, columns)
             play_apart(stage, rows, columns)
@@ -84,6 +88,12 @@ def _is_pure_equilibrium(stage: Stage, count: int, cell: int) -> bool:
     return True
 
 
+@inlined
+def _longest_path(rows: int, columns: int) -> int:
+    """Paths differ widely in length, so trying another beats following a long one."""
+    return 200 + 4 * (rows + columns)
+
+
 @called
 def _lemke_howson(stage: Stage, rows: int, columns: int, missing: int) -> bool:
     """Tableau 0 holds the row player's strategy, and tableau 1 the column player's."""
@@ -96,9 +106,9 @@ def _lemke_howson(stage: Stage, rows: int, columns: int, missing: int) -> bool:
         for row, column in np.ndindex(rows, columns):
             theirs, own = (row, column) if side else (column, row)
             scaled = 1 + (payoffs[row * columns + column] - low) / span
-            tableaus[side, FIRST_ROW + theirs, FIRST_COLUMN + own] = scaled
+            tableaus[side][FIRST_ROW + theirs, FIRST_COLUMN + own] = scaled
     side, entering = int(missing >= rows), missing
-    for _ in range(50 * (rows + columns) ** 2):
+    for _ in range(_longest_path(rows, columns)):
         tableau, column = tableaus[side], FIRST_COLUMN
         while column < FIRST_COLUMN + sizes[side] - 1 and tableau[LABEL, column] != entering:
             column += 1

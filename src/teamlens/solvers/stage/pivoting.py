@@ -19,8 +19,8 @@ NO_ROW = -1
 _LEAST_PIVOT, _LEAST_GAIN, _TIE = 1e-9, 1e-11, 1e-11
 
 
-def empty_tableaus(count: int, rows: int, columns: int) -> Array:
-    return np.zeros((count, FIRST_ROW + rows, FIRST_COLUMN + columns))
+def empty_tableau(rows: int, columns: int) -> Array:
+    return np.zeros((FIRST_ROW + rows, FIRST_COLUMN + columns))
 
 
 @inlined

@@ -19,9 +19,9 @@ _TIE = 1e-9
 class Team(NamedTuple):
     order: Array
     mechanism: int = CONVENTION
-    roles: Mask = np.zeros((0, 1), bool)
-    """Each role's actions, the most important role first. Without any, the one role is that of a
-    leader, who keeps to its first best action."""
+    roles: Mask = np.zeros((0, 1, 1), bool)
+    """By role, player and action; the most important role first. Without any, the one role is
+    that of a leader, who keeps to its first best action."""
 
     def program_size(self, sizes: tuple[int, ...]) -> tuple[int, int]:
         return 0, 0
@@ -77,8 +77,8 @@ def _assign_roles(stage: Stage, count: int, roles: Mask) -> None:
         for player, cell in np.ndindex(len(stage.sizes), count):
             is_open = stage.chances[cell] > 0 and not taken >> player & 1
             value = stage.payoffs[0, cell]
-            if is_open and allowed[parts[stage.cells[cell], player]] and value > best:
+            if is_open and allowed[player, parts[stage.cells[cell], player]] and value > best:
                 holder, best = player, value + _TIE * abs(value)
         for cell in range(count if holder >= 0 else 0):
-            stage.chances[cell] *= allowed[parts[stage.cells[cell], holder]]
+            stage.chances[cell] *= allowed[holder, parts[stage.cells[cell], holder]]
             taken |= 1 << holder

@@ -53,7 +53,13 @@ class Pursuit(CompiledEnv):
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "*": DEEP_DEFAULTS,
         "ppo": {"lr": 3e-3},
-        "q": {"gamma": 0.95, "hint": 0, "epsilon_start": 0.3, "exploration": 0.6},
+        "q": {
+            "sharing": "role",
+            "gamma": 0.95,
+            "hint": 0,
+            "epsilon_start": 0.3,
+            "exploration": 0.6,
+        },
     }
 
     def __init__(self, settings: PursuitSettings, lanes: int) -> None:

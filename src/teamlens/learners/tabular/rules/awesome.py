@@ -12,7 +12,12 @@ from teamlens.core.profile import Profile
 from teamlens.core.streams import uniform
 from teamlens.learners.tabular.learner import ACTIONS, BELIEFS
 from teamlens.learners.tabular.lessons import Lesson, own_luck
-from teamlens.learners.tabular.rules.known_payoffs import Matrix, MatrixLearner, expected_values
+from teamlens.learners.tabular.rules.known_payoffs import (
+    Matrix,
+    MatrixLearner,
+    equilibrium_of,
+    expected_values,
+)
 from teamlens.learners.tabular.settings import TableSettings
 from teamlens.solvers.stage.game import extent
 
@@ -124,7 +129,7 @@ class Awesome(MatrixLearner):
     rule = _count
 
     def constants(self) -> tuple[Any, ...]:
-        self._nash = self.equilibrium()
+        self._nash = equilibrium_of(self.spec)
         return (*super().constants(), self._nash, float(self.settings.tolerance), 0 * self._nash)
 
     def prepare(self) -> None:

@@ -21,14 +21,14 @@ from teamlens.learners.tabular.acting import MIXED, SIGNALLED
 from teamlens.learners.tabular.learner import JOINT, TableLearner
 from teamlens.learners.tabular.lessons import Lesson, joint_error
 from teamlens.learners.tabular.rules.stages import CoordinationSettings, set_stage, team_method
-from teamlens.learners.tabular.settings import ValueSettings
+from teamlens.learners.tabular.settings import RateSettings, UpdateSettings
 from teamlens.solvers.stage.correlated import OBJECTIVES, Correlated
 from teamlens.solvers.stage.game import Stage
 from teamlens.solvers.stage.methods import Method, solve_stage, stage_for
 from teamlens.solvers.stage.nash import SELECTIONS, Nash
 from teamlens.solvers.stage.zero_sum import Maximin, friends_first
 
-MOST_PROGRAM_ENTRIES = 1_000_000
+MOST_PROGRAM_ENTRIES = 50_000
 
 
 @kernel
@@ -82,7 +82,7 @@ def _adopt(stage: Stage, count: int, agent: int, worth: Array, policy: Array) ->
 
 
 class _Equilibrium(TableLearner):
-    settings_type: ClassVar[type[ValueSettings]] = ValueSettings
+    settings_type: ClassVar[type[RateSettings]] = UpdateSettings
     usual: ClassVar[Mapping[str, Any]] = {"epsilon_end": 0.2, "exploration": 0.75}
     tables: ClassVar = {"q": JOINT, "worth": 1, "policy": JOINT}
     rule, acts_on, manner = _back_up, "policy", MIXED
@@ -121,7 +121,7 @@ class _Equilibrium(TableLearner):
         return methods, stage_for(spec.sizes, *methods), int(is_signalled), int(spec.is_bound)
 
 
-class TeamQSettings(CoordinationSettings, ValueSettings): ...
+class TeamQSettings(CoordinationSettings, UpdateSettings): ...
 
 
 class TeamQ(_Equilibrium):
@@ -147,7 +147,7 @@ class MinimaxQ(_Equilibrium):
         return friends_first(2, [agent])
 
 
-class FriendOrFoeSettings(CoordinationSettings, ValueSettings):
+class FriendOrFoeSettings(CoordinationSettings, UpdateSettings):
     friends: str = Field(
         "team",
         description="Who helps the learner: its `team`, `all`, `none`, or agents by name. The "
@@ -190,7 +190,7 @@ def _friends(spec: Spec, agent: int, text: str) -> list[int]:
     return sorted({agent, *(seat for word in words for seat in groups[word])})
 
 
-class NashSettings(ValueSettings):
+class NashSettings(RateSettings):
     selection: Literal["best", "first", "second"] = Field(
         "best",
         description="Which equilibrium: the pure one of highest total if there is any, or the "
@@ -212,7 +212,7 @@ class NashQ(_Equilibrium):
         return Nash(SELECTIONS.index(settings.selection))
 
 
-class CorrelatedSettings(ValueSettings):
+class CorrelatedSettings(RateSettings):
     objective: Literal["utilitarian", "egalitarian", "republican", "libertarian"] = Field(
         "utilitarian",
         description="Raise the total, the least or the most of the players' values, or one's own.",

@@ -16,6 +16,7 @@ from teamlens.learners.tabular.lessons import Lesson, row_visits
 from teamlens.learners.tabular.rules.known_payoffs import (
     Matrix,
     MatrixLearner,
+    equilibrium_of,
     expected_values,
     payoff_range,
 )
@@ -104,7 +105,7 @@ class _Gradient(MatrixLearner):
 
     @classmethod
     def defaults(cls, spec: Spec, agents: Sequence[int], given: Any) -> dict[str, Any]:
-        return {"eta": cls.eta_times_range / payoff_range(spec)}
+        return {"eta": cls.eta_times_range / payoff_range(spec, agents)}
 
     def constants(self) -> tuple[Any, ...]:
         return (*super().constants(), float(self.settings.eta))
@@ -147,7 +148,7 @@ class WolfIga(_Gradient):
     rule, eta_times_range, least_steps = _iga, 0.002, 20_000
 
     def constants(self) -> tuple[Any, ...]:
-        return (*super().constants(), float(self.settings.losing), self.equilibrium())
+        return (*super().constants(), float(self.settings.losing), equilibrium_of(self.spec))
 
 
 class Giga(_Gradient):

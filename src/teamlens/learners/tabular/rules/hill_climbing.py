@@ -14,7 +14,7 @@ from teamlens.core.streams import uniform
 from teamlens.learners.tabular.acting import MIXED
 from teamlens.learners.tabular.learner import ACTIONS, TableLearner
 from teamlens.learners.tabular.lessons import Lesson, own_luck, q_error
-from teamlens.learners.tabular.settings import SharingSettings, StartSettings, ValueSettings
+from teamlens.learners.tabular.settings import SharingSettings, StartSettings, UpdateSettings
 
 
 @kernel
@@ -58,7 +58,7 @@ def _greedy_action(values: Array, chances: Array, legal: Mask, draw: float) -> t
     return choices, greedy
 
 
-class PhcSettings(StartSettings, SharingSettings, ValueSettings):
+class PhcSettings(StartSettings, SharingSettings, UpdateSettings):
     delta: float = Field(
         0.01, gt=0, le=1, description="A strategy's step is 1 / (1 / delta + the state's visits)."
     )

@@ -1,5 +1,6 @@
 """What the learners that know a matrix game's payoffs share."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +19,20 @@ class Matrix(NamedTuple):
     joint: Joint
 
 
-def payoff_range(spec: Spec) -> float:
-    return float(np.ptp(spec.payoffs)) or 1.0
+def payoff_range(spec: Spec, agents: Sequence[int]) -> float:
+    """The widest among those of `agents`."""
+    payoffs = np.reshape(spec.payoffs, (len(spec.agents), -1))
+    return float(np.ptp(payoffs[list(agents)], axis=1).max()) or 1.0
+
+
+def equilibrium_of(spec: Spec) -> Array:
+    """By player and action: the one that every learner works out alike."""
+    from teamlens.solvers.equilibria import best_equilibrium
+
+    strategies = np.zeros(spec.possible.shape)
+    payoffs = np.reshape(spec.payoffs, (-1, *spec.sizes))
+    strategies[spec.possible] = np.concatenate(best_equilibrium(payoffs))
+    return strategies
 
 
 @inlined
@@ -53,11 +66,8 @@ class MatrixLearner(TableLearner):
         payoffs = np.reshape(self.spec.payoffs, (len(self.spec.agents), -1))
         return (Matrix(payoffs, joint_actions(self.spec.sizes)),)
 
-    def equilibrium(self) -> Array:
-        """By player and action: the one that every learner works out alike."""
-        from teamlens.solvers.equilibria import best_equilibrium
-
-        strategies = np.zeros(self.spec.possible.shape)
-        payoffs = np.reshape(self.spec.payoffs, (-1, *self.spec.sizes))
-        strategies[self.spec.possible] = np.concatenate(best_equilibrium(payoffs))
-        return strategies
+    @classmethod
+    def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: Any) -> int:
+        if cls.profile.knows == "the game":
+            equilibrium_of(spec)
+        return super().plan_lanes(spec, agents, settings)

@@ -14,7 +14,7 @@ from teamlens.core.streams import uniform
 from teamlens.learners.tabular.acting import GREEDY, MIXED, weigh_values
 from teamlens.learners.tabular.learner import ACTIONS, TableLearner
 from teamlens.learners.tabular.lessons import Lesson, own_luck, q_error
-from teamlens.learners.tabular.settings import SharingSettings, ValueSettings
+from teamlens.learners.tabular.settings import SharingSettings, UpdateSettings
 
 _GREEDY_BELOW, _DIFFUSION = 2.0, 0.1
 
@@ -58,7 +58,7 @@ def _mean(values: Array) -> float:
     return total / len(values)
 
 
-class LenientSettings(SharingSettings, ValueSettings):
+class LenientSettings(SharingSettings, UpdateSettings):
     leniency: float = Field(
         100.0,
         gt=0,

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.game import ENDED, Joint, joint_actions
+from teamlens.core.game import ENDED, Joint, joint_actions, typical_spread
 from teamlens.core.kernels import Record, inlined, kernel, signed
 from teamlens.core.profile import Profile
 from teamlens.core.spec import Spec
@@ -16,8 +16,7 @@ from teamlens.core.streams import uniform
 from teamlens.learners.tabular.acting import MIXED, weigh_values
 from teamlens.learners.tabular.learner import ACTIONS, JOINT, TableLearner
 from teamlens.learners.tabular.lessons import Lesson, noted, own_luck
-from teamlens.learners.tabular.rules.known_payoffs import payoff_range
-from teamlens.learners.tabular.settings import ValueSettings
+from teamlens.learners.tabular.settings import CreditSettings
 
 
 class _Play(NamedTuple):
@@ -109,14 +108,14 @@ def _respond(play: _Play, step: Record, lesson: Lesson, own: Array) -> None:
     weigh_values(scores, lesson.offered[step.lane, step.agent], step.actions, 0.0, own)
 
 
-class OalSettings(ValueSettings):
+class OalSettings(CreditSettings):
     memory: int = Field(12, ge=1, le=1000, description="The joint actions remembered per state.")
     sample: int = Field(3, ge=1, description="How many of them each agent looks at.")
     tolerance: float = Field(
         0.5,
         ge=0,
         description="Values within tolerance × N^(−1/4) of the best count as best, where N is the "
-        "state's smallest count. In a matrix game the default follows the range of the payoffs.",
+        "state's smallest count. In a matrix game the default follows the size of the payoffs.",
     )
     successors: int = Field(
         32,
@@ -158,7 +157,11 @@ class Oal(TableLearner):
 
     @classmethod
     def defaults(cls, spec: Spec, agents: Sequence[int], given: Any) -> dict[str, Any]:
-        static = {"tolerance": payoff_range(spec) / 20, "successors": 1} if spec.payoffs else {}
+        static = (
+            {"tolerance": typical_spread(np.array(spec.payoffs)) / 4, "successors": 1}
+            if spec.payoffs
+            else {}
+        )
         return {**cls.usual, **static}
 
     @classmethod

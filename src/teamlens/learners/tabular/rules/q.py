@@ -1,6 +1,6 @@
 """Independent Q-learning, and two optimistic forms of it for teams."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -9,10 +9,16 @@ from teamlens.core.arrays import Array
 from teamlens.core.kernels import kernel
 from teamlens.core.learner import HintSettings, SelfPlaySettings
 from teamlens.core.profile import Profile
+from teamlens.core.spec import Spec
 from teamlens.learners.tabular.acting import MIXED
 from teamlens.learners.tabular.learner import ACTIONS, TableLearner
 from teamlens.learners.tabular.lessons import Lesson, q_error
-from teamlens.learners.tabular.settings import ChoiceSettings, SharingSettings, ValueSettings
+from teamlens.learners.tabular.settings import (
+    ChoiceSettings,
+    CreditSettings,
+    SharingSettings,
+    UpdateSettings,
+)
 
 
 @kernel
@@ -22,7 +28,7 @@ def _q_learning(lesson: Lesson, adjust: float, q: Array) -> None:
         q[step.row, step.action] += share * step.lr * q_error(q, step, lesson)
 
 
-class QSettings(HintSettings, SelfPlaySettings, SharingSettings, ChoiceSettings, ValueSettings):
+class QSettings(HintSettings, SelfPlaySettings, SharingSettings, ChoiceSettings, UpdateSettings):
     adapt: float = Field(
         1.0,
         ge=0,
@@ -58,7 +64,7 @@ def _hysteretic(lesson: Lesson, decrease: float, q: Array) -> None:
         q[step.row, step.action] += step.lr * error * (1.0 if error >= 0 else decrease)
 
 
-class HystereticSettings(SharingSettings, ChoiceSettings, ValueSettings):
+class HystereticSettings(SharingSettings, ChoiceSettings, UpdateSettings):
     decrease: float = Field(
         0.1, ge=0, le=1, description="The share of the learning rate that bad news gets."
     )
@@ -93,8 +99,12 @@ class DistributedQ(TableLearner):
     """Keeps the best that each action ever led to, which is optimal in a deterministic world."""
 
     profile = Profile(task="cooperative", is_homogeneous=True, paper="Lauer and Riedmiller, 2000")
-    settings_type = ValueSettings
+    settings_type = CreditSettings
     # The paper starts at 0 and needs positive rewards. Any start below the true values will do.
     usual: ClassVar[Mapping[str, Any]] = {"initial": -1e6, "exploration": 0.75}
     tables: ClassVar = {"q": ACTIONS, "best": 1, "policy": ACTIONS}
     rule, acts_on, manner, starts_at_initial = _distributed, "policy", MIXED, ("q", "best")
+
+    @classmethod
+    def defaults(cls, spec: Spec, agents: Sequence[int], given: Any) -> dict[str, Any]:
+        return {**cls.usual, "initial": min(cls.usual["initial"], 2 * min(spec.payoffs, default=0))}

@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from teamlens.core.arrays import Array
@@ -65,5 +64,9 @@ class RegretMatching(MatrixLearner):
         }
 
     def constants(self) -> tuple[Any, ...]:
-        inertia = np.max(self.spec.sizes) * payoff_range(self.spec) * self.settings.conditional
+        inertia = (
+            max(self.spec.sizes)
+            * payoff_range(self.spec, self.index.members["agent"].tolist())
+            * self.settings.conditional
+        )
         return (*super().constants(), float(inertia))

@@ -20,13 +20,14 @@ from teamlens.learners.tabular.graphs import (
     MOST_FULLY_JOINED,
     Graph,
     GraphPolicy,
+    Played,
     edge_rows,
     edges_for,
     find_best,
 )
 from teamlens.learners.tabular.limits import check_joint_entries, seeds_that_fit, table_misfit
 from teamlens.learners.tabular.schedule import empty_rates, schedule_for, set_rates
-from teamlens.learners.tabular.settings import ValueSettings
+from teamlens.learners.tabular.settings import RateSettings
 from teamlens.learners.tabular.states import Sight, empty_sight, find_rows, view_of
 from teamlens.solvers.coordination_graphs import plan_elimination, plan_max_plus
 
@@ -34,11 +35,11 @@ from teamlens.solvers.coordination_graphs import plan_elimination, plan_max_plus
 class _Update(NamedTuple):
     gamma: float
     is_by_agent: int
-    played: Array
-    """By lane and edge: the row in which the decision was made."""
+    played: Played
     degrees: Array
     errors: Array
-    """Both by agent."""
+    actions: Array
+    """All three by agent."""
     visits: Array
     visited: Mask
 
@@ -56,28 +57,29 @@ def _learn(
     """An edge gets its two agents' rewards, shared among their edges. Its own change in value is
     either all its own, or likewise pooled through the agents."""
     size, errors, changes, best = batch.legal.shape[2], update.errors, graph.values, graph.chosen
-    for lane, rows in enumerate(update.played):
+    for lane, rows in enumerate(update.played.rows):
         goes_on = batch.finished[lane] == NO_EPISODE
         gamma = update.gamma if goes_on or batch.truncated[lane].any() else 0.0
         if gamma:
             find_best(graph, now if goes_on else final, batch, lane, goes_on)
         for agent in range(len(errors)):
             errors[agent] = batch.rewards[lane, agent]
+            update.actions[agent] = actions[lane, agent, 0] * update.played.alive[lane, agent]
         for edge, (i, j) in enumerate(graph.edges):
             future = graph.q[graph.rows[edge], best[i] * size + best[j]] if gamma else 0.0
-            value = graph.q[rows[edge], actions[lane, i, 0] * size + actions[lane, j, 0]]
+            value = graph.q[rows[edge], update.actions[i] * size + update.actions[j]]
             changes[edge] = gamma * future - value
             errors[i] += update.is_by_agent * changes[edge] / 2
             errors[j] += update.is_by_agent * changes[edge] / 2
         for edge, (i, j) in enumerate(graph.edges):
-            cell = rows[edge], actions[lane, i, 0] * size + actions[lane, j, 0]
+            cell = rows[edge], update.actions[i] * size + update.actions[j]
             error = errors[i] / update.degrees[i] + errors[j] / update.degrees[j]
             error += 0.0 if update.is_by_agent else changes[edge]
             update.visits[cell], update.visited[rows[edge]] = update.visits[cell] + 1, True
             graph.q[cell] += max(rates[0].lr, rates[0].floor / update.visits[cell]) * error
 
 
-class SparseSettings(ValueSettings):
+class SparseSettings(RateSettings):
     graph: str | None = Field(
         None,
         description="`ring`, `chain`, `full`, or edges such as 0-1,1-2. `auto`: the environment's, "
@@ -122,9 +124,10 @@ class SparseQ(BoundLearner):
         self._update = _Update(
             gamma=float(settings.gamma),
             is_by_agent=int(settings.update == "agent"),
-            played=np.zeros((lanes * seeds, len(self._graph.edges)), int),
+            played=policy.played(lanes * seeds),
             degrees=np.bincount(self._graph.edges.ravel()),
             errors=np.zeros(len(agents)),
+            actions=np.zeros(len(agents), int),
             visits=store.tables["visits"],
             visited=store.visited,
         )

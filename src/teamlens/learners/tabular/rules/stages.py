@@ -1,6 +1,5 @@
 """From a row of joint-action values to a stage game, and the settings of a team's agreement."""
 
-import re
 from typing import Literal
 
 import numpy as np
@@ -31,14 +30,18 @@ def team_method(spec: Spec, settings: Settings) -> Team:
     mechanism, text = getattr(settings, "coordination", "none"), getattr(settings, "roles", None)
     if text and mechanism != "roles":
         raise TeamlensError("algo.roles needs algo.coordination=roles.")
-    choices = max((agent.heads[0].choices for agent in spec.agents), key=len)
-    names = [choice.lower() for choice in choices]
+    actions = [[choice.lower() for choice in agent.heads[0].choices] for agent in spec.agents]
+    known = dict.fromkeys(name for own in actions for name in own)
     roles = [
-        re.findall(r"[^\s,]+", each) for each in (text or "").lower().split(";") if each.strip()
+        {name.strip() for name in each.split(",")} - {""}
+        for each in (text or "").lower().split(";")
     ]
-    for name in (name for role in roles for name in role if name not in names):
-        raise unknown("action in algo.roles", name, choices)
-    allowed = np.array([np.isin(names, role) for role in roles], bool).reshape(-1, len(names))
+    roles = [role for role in roles if role]
+    for name in (name for role in roles for name in role if name not in known):
+        raise unknown("action in algo.roles", name, known)
+    allowed = np.zeros((len(roles), *spec.possible.shape), bool)
+    for own, role in zip(allowed, roles, strict=True):
+        own[spec.possible] = [name in role for names in actions for name in names]
     return Team(np.arange(len(spec.agents)), MECHANISMS.index(mechanism), allowed)
 
 

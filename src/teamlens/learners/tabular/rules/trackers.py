@@ -20,7 +20,7 @@ from teamlens.learners.tabular.settings import (
     ChoiceSettings,
     StartSettings,
     TableSettings,
-    ValueSettings,
+    UpdateSettings,
 )
 from teamlens.solvers.stage.game import Stage
 from teamlens.solvers.stage.methods import solve_stage, stage_for
@@ -115,7 +115,7 @@ class FictitiousPlay(MatrixLearner):
         self.start_strategies("values")
 
 
-class TrackerSettings(ChoiceSettings, ValueSettings): ...
+class TrackerSettings(ChoiceSettings, UpdateSettings): ...
 
 
 class JalSettings(CoordinationSettings, TrackerSettings): ...
