@@ -14,6 +14,7 @@ from teamlens.core.model import Model
 from teamlens.core.policy import Policy, RandomPolicy
 from teamlens.core.routines import Call
 from teamlens.core.spec import Spec
+from teamlens.core.threads import ONE_THREAD, LaneThreads
 
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
@@ -45,6 +46,8 @@ class Env(ABC):
 
     keeps_episodes: bool = True
     """Whether `restore` carries on the episodes under way. If not, it starts the next ones."""
+    threads: LaneThreads = ONE_THREAD
+    """Lent by a learner that leaves cores idle. Using them must not change any result."""
 
     def __init__(self, spec: Spec, batch: Batch) -> None:
         self.spec, self.batch, self.lanes = spec, batch, len(batch.tick)

@@ -15,6 +15,7 @@ from teamlens.core.profile import Profile
 from teamlens.core.routines import Call, Rebinding
 from teamlens.core.settings import Settings
 from teamlens.core.spec import Spec
+from teamlens.core.threads import ONE_THREAD, LaneThreads
 from teamlens.core.views import View
 
 _BATCH_SECONDS = 0.032
@@ -33,6 +34,8 @@ class Learner(Policy):
 
     period: int = 32
     """Steps between the points at which the learner may be saved or stopped."""
+    threads: LaneThreads = ONE_THREAD
+    """What it acts with. The environment may use them for its step."""
 
     @abstractmethod
     def __init__(

@@ -52,6 +52,8 @@ class Replica:
         else:
             env.reset(Episodes(seeds[0], "train"))
         self._learners = {side: self._learner(each) for side, each in manifest.learners.items()}
+        offered = (learner.threads for learner in self._learners.values())
+        env.unwrapped.threads = max(offered, key=lambda threads: threads.count)
         self._hints = {
             side: recipe.parsed.hint
             for side, recipe in manifest.learners.items()
