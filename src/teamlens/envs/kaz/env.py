@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask, Tree
+from teamlens.core.batch import Batch
 from teamlens.core.env import Blueprint
 from teamlens.core.fields import Head
 from teamlens.core.policy import Policy
@@ -24,12 +25,16 @@ from teamlens.envs.kaz.world import (
     OUTCOMES,
     WAIT,
     WIDTH,
+    World,
     empty_worlds,
     rules_from,
 )
 
 if TYPE_CHECKING:
     from teamlens.core.drawing import Artist
+
+_LANES_TO_PLAY, _LANES_TO_OBSERVE, _LANES_TO_PAINT = 1024, 512, 32
+"""The fewest that are worth a thread."""
 
 # With a short sight, each archer must guard its own side, which takes a network and a stake each.
 _FOR_PIXELS: Mapping[str, Mapping[str, Any]] = {
@@ -59,7 +64,7 @@ class Kaz(CompiledEnv):
         self.rules = rules_from(settings)
         self.worlds = empty_worlds(settings, lanes)
         self._masks = observation.mask_width(settings)
-        self._entities = np.zeros(observation.observation_shape(settings)[0], observation.ENTITY)
+        self._rows = observation.observation_shape(settings)[0]
 
     @classmethod
     def declare(cls, settings: KazSettings) -> Spec:
@@ -103,25 +108,27 @@ class Kaz(CompiledEnv):
         start_games(self.worlds, lanes, self.batch.key, self.rules)
 
     def play(self, actions: Array) -> None:
-        play_games(self.worlds, actions, self.rules, self.batch)
+        self.threads.share(self._play, actions, self.worlds, self.batch, least=_LANES_TO_PLAY)
 
     def observe(self, seats: Mask, observations: Array) -> None:
-        observation.observe_games(
-            self.worlds, self.rules.archers, self._masks, seats, self._entities, observations
-        )
+        if observations is self.batch.final_observations:  # few lanes end at once
+            self._observe(seats, self.worlds, observations)
+        else:
+            by_lane = seats, self.worlds, observations
+            self.threads.share(self._observe, *by_lane, least=_LANES_TO_OBSERVE)
 
     def paint(self, seats: Mask, images: Array) -> None:
         batch = self.batch
         goes_on = (batch.tick > 0) | (images is batch.final_images)
-        pixels.paint_games(self.worlds, self.rules.archers, seats, goes_on, batch.images, images)
+        by_lane = seats, self.worlds, goes_on, batch.images, images
+        self.threads.share(self._paint, *by_lane, least=_LANES_TO_PAINT)
 
     def global_state(self) -> Array:
         # The state lacks an observation's own row and its distance column.
         rows, width = observation.observation_shape(self.settings)
         states = np.zeros((self.lanes, rows - 1, width - 1), np.float32)
-        observation.write_states(
-            self.worlds, self.rules.archers, self._masks, self._entities, states
-        )
+        entities = np.empty(self._rows, observation.ENTITY)
+        observation.write_states(self.worlds, self.rules.archers, self._masks, entities, states)
         return states
 
     def features(self, features: Array, contexts: Array) -> None:
@@ -131,3 +138,13 @@ class Kaz(CompiledEnv):
         from teamlens.envs.kaz.art.artist import KazArtist
 
         return KazArtist(self, lane)
+
+    def _play(self, actions: Array, worlds: World, batch: Batch) -> None:
+        play_games(worlds, actions, self.rules, batch)
+
+    def _observe(self, seats: Mask, worlds: World, observations: Array) -> None:
+        archers, entities = self.rules.archers, np.empty(self._rows, observation.ENTITY)
+        observation.observe_games(worlds, archers, self._masks, seats, entities, observations)
+
+    def _paint(self, seats: Mask, worlds: World, *stacking: Array) -> None:
+        pixels.paint_games(worlds, self.rules.archers, seats, *stacking)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple, Protocol
 
 import jax
@@ -20,6 +20,8 @@ from teamlens.learners.deep.inputs import Inputs, Senses, lanes_of
 from teamlens.learners.deep.layers import Layer, Parameters
 
 _BLOCK_SEATS, _BLOCK_WORK = 400, 8_000_000
+_LANES_TO_DRAW = 1024
+"""The fewest that are worth a thread."""
 
 
 class Model(Hashable, Protocol):
@@ -67,8 +69,11 @@ class Actor:
             left = (batch.terminated | batch.truncated)[:, self.senses.agents]
             memory["gru"][left | (batch.tick == 0)[:, None]] = 0
 
-    def predict(self, parameters: Parameters, inputs: Inputs, planes: Array) -> Array:
-        return np.asarray(self._predict(parameters, *inputs.with_planes(planes)))
+    def predict(self, parameters: Parameters, inputs: Inputs, planes: Any) -> Array:
+        """Images are put together on the side where their `planes` lie."""
+        if isinstance(planes, np.ndarray):
+            inputs, planes = inputs.with_planes(planes), None
+        return np.asarray(self._predict(parameters, planes, *inputs))
 
     def decide(
         self,
@@ -80,7 +85,8 @@ class Actor:
         exploration: float = 0.0,
     ) -> None:
         """`exploration` is the share of choices that are made evenly among the legal ones."""
-        _draw(predictions, batch, seats, self.heads, exploration, decision)
+        draw = partial(_draw, self.heads, exploration)
+        self.senses.threads.share(draw, predictions, batch, seats, decision, least=_LANES_TO_DRAW)
         if memory:
             decided = seats[:, self.senses.agents, None]
             np.copyto(memory["gru"], predictions[..., self.value_column + 1 :], where=decided)
@@ -89,8 +95,9 @@ class Actor:
 @cache
 def _compiled_predict(model: Model) -> Callable[..., jax.Array]:
     # Bound here, since hashing the model as a static argument would cost time on every call.
-    def predict(parameters: Parameters, *inputs: Any) -> jax.Array:
-        return model.predict(parameters, Inputs(*inputs))
+    def predict(parameters: Parameters, planes: jax.Array | None, *columns: Any) -> jax.Array:
+        inputs = Inputs(*columns)
+        return model.predict(parameters, inputs if planes is None else inputs.with_planes(planes))
 
     return jax.jit(predict)
 
@@ -129,11 +136,11 @@ class FrozenPolicy(Policy):
 
 @kernel
 def _draw(
+    heads: Heads,
+    exploration: float,
     predictions: Array,
     batch: Batch,
     seats: Mask,
-    heads: Heads,
-    exploration: float,
     decision: Decision,
 ) -> None:
     edges = heads.edges

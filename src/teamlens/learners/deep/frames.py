@@ -1,5 +1,6 @@
 """Keeps images as bytes, cut into patches, with each plane of a frame stack stored once."""
 
+from functools import partial
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -7,9 +8,13 @@ import numpy as np
 
 from teamlens.core.arrays import Array, Mask, aligned_zeros
 from teamlens.core.kernels import inlined, kernel
+from teamlens.core.threads import LaneThreads
 
 BLANK = 0
 """The number of the plane that stands for an absent agent's image."""
+_NEW = -1
+_LANES_TO_STORE = 16
+"""The fewest that are worth a thread."""
 
 
 class Patching(NamedTuple):
@@ -33,8 +38,8 @@ class Patching(NamedTuple):
 class Frames:
     """A list of planes. An image is the numbers of its planes in that list."""
 
-    def __init__(self, patching: Patching, images: int) -> None:
-        self._patching = patching
+    def __init__(self, patching: Patching, images: int, threads: LaneThreads) -> None:
+        self._patching, self._threads = patching, threads
         shape = (1 + images * patching.channels, *patching.plane_shape)
         self.planes = aligned_zeros(shape, np.uint8)
         self.used = 1
@@ -61,43 +66,61 @@ class Frames:
         self.planes[first : self.used] = planes.reshape(count, *self.planes.shape[1:])
         return np.arange(first, self.used).reshape(planes.shape[:-2])
 
-    def _add(self, images: Array, *arrays: Array) -> None:
-        self.used = _store(self._patching, self.planes, self.used, images, *arrays)
+    def _add(
+        self,
+        images: Array,
+        seats: Mask,
+        agents: Array,
+        numbers: Array,
+        recent: Array,
+        recent_numbers: Array,
+    ) -> None:
+        share, first = partial(self._threads.share, least=_LANES_TO_STORE), self.used
+        share(partial(_recognise, agents), images, seats, numbers, recent, recent_numbers)
+        self.used = _number(agents, seats, numbers, recent_numbers, first)
+        share(partial(_store, self._patching, self.planes, first, agents), images, numbers)
+
+
+@kernel
+def _recognise(
+    agents: Array, images: Array, seats: Mask, numbers: Array, recent: Array, recent_numbers: Array
+) -> None:
+    """Give each plane the number that it already has, or _NEW."""
+    remembers, channels = len(recent) > 0, numbers.shape[2]
+    for lane in range(len(seats)):
+        for member, agent in enumerate(agents):
+            for channel in range(channels):
+                plane, older = images[lane, agent, channel], channel + 1
+                if not seats[lane, agent]:
+                    number = BLANK
+                elif remembers and older < channels and _equal(plane, recent[lane, agent, older]):
+                    number = recent_numbers[lane, member, older]
+                else:
+                    number = _NEW
+                numbers[lane, member, channel] = number
+                if remembers and seats[lane, agent]:
+                    _copy(plane, recent[lane, agent, channel])
+
+
+@kernel
+def _number(agents: Array, seats: Mask, numbers: Array, recent_numbers: Array, used: int) -> int:
+    """The one part that threads cannot share, since new planes are numbered in order."""
+    for here in np.ndindex(numbers.shape):
+        if numbers[here] == _NEW:
+            numbers[here], used = used, used + 1
+        if seats[here[0], agents[here[1]]]:
+            recent_numbers[here] = numbers[here]
+    return used
 
 
 @kernel
 def _store(
-    patching: Patching,
-    planes: Array,
-    used: int,
-    images: Array,
-    seats: Mask,
-    agents: Array,
-    numbers: Array,
-    recent: Array,
-    recent_numbers: Array,
-) -> int:
-    remembers = len(recent) > 0
-    for lane in range(len(seats)):
-        for member, agent in enumerate(agents):
-            for channel in range(patching.channels):
-                plane, older = images[lane, agent, channel], channel + 1
-                if not seats[lane, agent]:
-                    number = BLANK
-                elif (
-                    remembers
-                    and older < patching.channels
-                    and _equal(plane, recent[lane, agent, older])
-                ):
-                    number = recent_numbers[lane, member, older]
-                else:
-                    _cut(patching, plane, planes[used])
-                    number, used = used, used + 1
-                numbers[lane, member, channel] = number
-                if remembers and seats[lane, agent]:
-                    recent_numbers[lane, member, channel] = number
-                    _copy(plane, recent[lane, agent, channel])
-    return used
+    patching: Patching, planes: Array, first_new: int, agents: Array, images: Array, numbers: Array
+) -> None:
+    for lane, member, channel in np.ndindex(numbers.shape):
+        number = numbers[lane, member, channel]
+        if number >= first_new:
+            _cut(patching, images[lane, agents[member], channel], planes[number])
 
 
 @inlined

@@ -9,9 +9,13 @@ import numpy as np
 from teamlens.core.arrays import Mask, aligned_zeros
 from teamlens.core.batch import Batch
 from teamlens.core.spec import Spec
+from teamlens.core.threads import ONE_THREAD
 from teamlens.learners.deep.encoder import Encoder
 from teamlens.learners.deep.frames import Frames, Patching
 from teamlens.learners.deep.settings import DeepSettings
+
+_LANES_TO_ENCODE = 256
+"""The fewest that are worth a thread."""
 
 
 class Inputs(NamedTuple):
@@ -52,7 +56,7 @@ class Senses:
     def __init__(
         self, spec: Spec, agents: Sequence[int], settings: DeepSettings, memory: int, state: bool
     ) -> None:
-        self.agents = np.array(agents)
+        self.agents, self.threads = np.array(agents), ONE_THREAD
         laid_out = (
             spec if settings.encoder == "entities" else spec.model_copy(update={"layout": None})
         )
@@ -78,13 +82,15 @@ class Senses:
         )
 
     def frames(self, samples: int) -> Frames:
-        return Frames(self.sizes.patching, samples * len(self.agents))
+        return Frames(self.sizes.patching, samples * len(self.agents), self.threads)
 
     def read(
         self, batch: Batch, seats: Mask, inputs: Inputs, frames: Frames, in_turn: bool = False
     ) -> None:
         """Fill all of `inputs` but the memory. `in_turn` says that the same lanes came last."""
-        self._encoder.encode(batch.observations, seats, inputs.features)
+        if self.sizes.features:
+            by_lane = batch.observations, seats, inputs.features
+            self.threads.share(self._encoder.encode, *by_lane, least=_LANES_TO_ENCODE)
         batch.legal.take(self.agents, axis=1, out=inputs.legal, mode="clip")
         if inputs.frames is not None:
             add = frames.add_next if in_turn else frames.add

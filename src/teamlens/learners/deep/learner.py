@@ -15,9 +15,10 @@ import numpy as np
 from teamlens.core.arrays import Mask, Tree, copy_tree, fill_tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.learner import Learner, usual_lanes
-from teamlens.core.machine import check_memory
+from teamlens.core.machine import check_memory, usable_cores
 from teamlens.core.policy import Policy
 from teamlens.core.spec import Spec
+from teamlens.core.threads import LaneThreads
 from teamlens.core.transitions import collect_step
 from teamlens.learners.deep.acting import Actor, FrozenPolicy, Model
 from teamlens.learners.deep.devices import device_for, moved
@@ -40,8 +41,11 @@ class DeepLearner(Learner):
         self._actor = actor = Actor(spec, *self.design(spec, agents, settings))
         self._is_central = self.uses_state(settings)
         self._trainer = self.trainer_type(spec, agents, actor, settings, seed)
+        gpu = self._trainer.gpu
+        # On a CPU the update is the slower side, and quicker play would only take its core.
+        self.threads = actor.senses.threads = LaneThreads(1 if gpu is None else usable_cores())
         self._window, self._spare_window = (
-            Window(actor.senses, actor.heads, settings.horizon, lanes) for _ in range(2)
+            Window(actor.senses, actor.heads, settings.horizon, lanes, gpu) for _ in range(2)
         )
         self._slot, self._memory, self._remaining = 1, Tree(), np.ones(())
         self._worker = ThreadPoolExecutor(1, "teamlens-update")
@@ -95,7 +99,7 @@ class DeepLearner(Learner):
         if memory:
             actor.forget_the_departed(batch, memory)
             inputs.memory[:] = memory["gru"]
-        predictions = actor.predict(self._parameters, inputs, window.frames.planes)
+        predictions = actor.predict(self._parameters, inputs, window.planes())
         exploration = self.exploration(float(self._remaining))
         actor.decide(predictions, batch, seats, memory, decision, exploration)
         window.record(self._slot, batch, seats, decision, predictions)
@@ -129,6 +133,7 @@ class DeepLearner(Learner):
 
     def close(self) -> None:
         self._worker.shutdown()
+        self.threads.close()
 
     @classmethod
     def _usual_lanes(cls, spec: Spec, agents: Sequence[int], settings: DeepSettings) -> int:

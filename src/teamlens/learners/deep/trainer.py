@@ -47,6 +47,7 @@ class Trainer(ABC):
         self._scales = Scales(spec, agents, actor.senses.sizes, settings.standardise)
         self._key = int(root_key(seed, f"learner/{spec.agents[agents[0]].team}"))
         self._device = device_for(settings.device, LEARNING)
+        self.gpu = self._device if settings.device == "gpu" else None
 
     @abstractmethod
     def extend(self, parameters: Tree) -> tuple[Tree, Tree]:
@@ -96,12 +97,13 @@ class Trainer(ABC):
             minibatches.astype(np.int32),
             Step(self.settings.lr * remaining, self.settings.max_grad_norm),
         )
-        if not all(np.isfinite(array).all() for array in (figures, *parameters.values())):
+        results = jax.device_get([figures, *parameters.values()])
+        if not all(np.isfinite(array).all() for array in results):
             raise TeamlensError(
                 f"The loss turned NaN or infinite in update {progress.updates}. Train again with a "
                 f"lower algo.lr (it was {self.settings.lr:g}) or smaller loss weights."
             )
-        return progress._replace(parameters=parameters, adam=adam, figures=np.asarray(figures))
+        return progress._replace(parameters=parameters, adam=adam, figures=results[0])
 
     def possible_values(self, progress: Progress) -> Array:
         """The least and the most that the rewards seen so far can add up to.
@@ -116,7 +118,7 @@ class Trainer(ABC):
         """How many pieces a minibatch of `samples` is cut into, and the samples in each."""
         most_seats = _PIECE_IMAGES if self.actor.senses.sizes.patching.channels else _PIECE_SEATS
         count = -(-samples // max(1, most_seats // seats_each))
-        count = 1 if self.settings.device == "gpu" else count
+        count = count if self.gpu is None else 1
         return count, -(-samples // count)
 
     def generator(self, update_number: Any) -> np.random.Generator:

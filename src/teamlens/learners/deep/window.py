@@ -1,7 +1,7 @@
 """The experience of `horizon` steps in every lane."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from teamlens.core.kernels import kernel
 from teamlens.core.transitions import NO_DECISION, carry_over, empty_transitions, open_decisions
 from teamlens.learners.deep.acting import Heads
 from teamlens.learners.deep.inputs import Inputs, Senses, lanes_of
+from teamlens.learners.deep.mirror import Mirror
 
 LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
@@ -37,13 +38,16 @@ class Timeouts(NamedTuple):
 
 
 class Window:
-    def __init__(self, senses: Senses, heads: Heads, horizon: int, lanes: int) -> None:
+    def __init__(self, senses: Senses, heads: Heads, horizon: int, lanes: int, gpu: Any) -> None:
         self._senses, self._heads = senses, heads
         shape, count = (1 + horizon, lanes, len(senses.agents)), len(heads.edges) - 1
         self.transitions = empty_transitions(horizon, *shape[1:])
         self.inputs = senses.empty(*shape[:2])
         self.slots = [self.inputs.at(slot) for slot in range(1 + horizon)]
         self.frames = senses.frames((1 + 2 * horizon) * lanes)
+        # A step mostly brings one new plane for each seat, and a few where episodes begin.
+        self._mirror = Mirror(self.frames.planes, gpu, 1 + lanes * shape[2] * 9 // 8)
+        self._mirrored = 1
         self.choices = Choices(
             np.zeros((*shape, count), np.int32),
             np.zeros((*shape, count), np.float32),
@@ -59,6 +63,12 @@ class Window:
     @property
     def decides(self) -> Mask:
         return np.not_equal(self.transitions.successor, NO_DECISION)
+
+    def planes(self) -> Any:
+        """Those of `frames`, where the network can read them, until more are added."""
+        self._mirror.refresh(self._mirrored, self.frames.used)
+        self._mirrored = self.frames.used
+        return self._mirror.arrays
 
     def record(
         self, slot: int, batch: Batch, seats: Mask, decision: Decision, predictions: Array
@@ -93,6 +103,7 @@ class Window:
         """Start afresh, with the decisions that `ended` left open."""
         self._timeouts.clear()
         self.frames.clear()
+        self._mirrored = self.frames.used
         carry_over(
             ended.transitions, self.transitions, zip(ended._by_seat, self._by_seat, strict=True)
         )

@@ -8,7 +8,8 @@ import numpy as np
 from teamlens.core.arrays import Array, aligned_zeros
 from teamlens.core.transitions import NO_DECISION
 from teamlens.learners.deep.frames import BLANK
-from teamlens.learners.deep.inputs import Senses
+from teamlens.learners.deep.inputs import Inputs, Senses
+from teamlens.learners.deep.mirror import Mirror
 from teamlens.learners.deep.window import Timeouts, Window, as_samples
 from teamlens.learners.dqn.returns import Returns
 
@@ -38,7 +39,7 @@ class Replay:
     """Three rings: of rows, of image planes, and of the rows at which a transition starts. A window
     leaves all three as soon as one of them needs its room."""
 
-    def __init__(self, senses: Senses, decisions: int, window: Window) -> None:
+    def __init__(self, senses: Senses, decisions: int, window: Window, gpu: Any) -> None:
         slots, lanes, members, heads = window.choices.actions.shape
         rows = max(decisions // members, _WINDOWS_AT_LEAST * 2 * slots * lanes)
         planes = max(decisions, len(window.frames.planes)) if window.frames.planes[0].size else 0
@@ -48,6 +49,8 @@ class Replay:
             aligned_zeros((rows, members, heads), np.int32),
             *(aligned_zeros((rows, members), kind) for kind in "?ffi?"),
         )
+        self._row_mirror = Mirror((self.inputs, self.experience), gpu, (slots + 1) * lanes)
+        self._plane_mirror = Mirror(self.planes, gpu, 4 * lanes * members)
         self._starts = np.zeros(rows, np.int32)
         self._sizes, self._written = _Marks(rows, planes, rows), _Marks()
         self._windows = deque[_Marks]()
@@ -80,13 +83,29 @@ class Replay:
             before.planes + len(planes),
             before.starts + len(starts),
         )
+        _refresh(self._row_mirror, before.rows, self._written.rows, sizes.rows)
+        if len(planes):
+            _refresh(self._plane_mirror, before.planes, self._written.planes, sizes.planes, skip=1)
         self._windows.append(before)
         while (np.subtract(self._written, self._windows[0]) > sizes).any():
             self._windows.popleft()
 
+    def contents(self) -> tuple[Inputs, Any, Experience]:
+        """The inputs, planes and experience where the network can read them, until `add`."""
+        inputs, experience = self._row_mirror.arrays
+        return inputs, self._plane_mirror.arrays, experience
+
     def sample(self, shape: tuple[int, ...], generator: np.random.Generator) -> Array:
         drawn = generator.integers(self._windows[0].starts, self._written.starts, shape)
         return self._starts[drawn % self._sizes.starts]
+
+
+def _refresh(mirror: Mirror, before: int, written: int, size: int, skip: int = 0) -> None:
+    """For a ring of `size` rows that lies after the first `skip`."""
+    start = before % size
+    stop = start + written - before
+    mirror.refresh(skip + start, skip + min(stop, size))
+    mirror.refresh(skip, skip + stop - size)
 
 
 def _write(ring: Array, written: int, values: Array) -> None:

@@ -29,7 +29,7 @@ class DqnTrainer(Trainer):
     def learn_from(self, progress: Progress, window: Window, remaining: float) -> Progress:
         settings, timeouts = self.settings, window.timeouts()
         if self._replay is None:
-            self._replay = Replay(self.actor.senses, settings.replay, window)
+            self._replay = Replay(self.actor.senses, settings.replay, window, self.gpu)
         replay, returns = self._replay, self._returns(window, timeouts)
         replay.add(window, timeouts, returns)
         # Rewards are learned in units of their typical size, so that no setting depends on it.
@@ -43,11 +43,13 @@ class DqnTrainer(Trainer):
         steps = ceil(settings.replay_ratio * (slots - 1) * lanes / rows)
         fixed = {n: each for n, each in progress.parameters.items() if n.startswith(scales.PREFIX)}
         target, typical = progress.kept["target"] | fixed, (squares / count) ** 0.5 if count else 1
+        # Left on the host, the first target would have the update compiled a second time.
+        target = jax.device_put(target, self._device)
         # Beside small costs at every step, the loss would take a rare prize for an outlier.
         unit = float(max(typical, np.abs(progress.kept["reward_range"]).max() / HUBER_FROM))
         # A mixer's reward is the team's sum, and the window holds its mean.
         possible = self.possible_values(progress) * (members if self._has_mixer else 1)
-        data = Data(replay.inputs, replay.planes, replay.experience, target, unit, possible)
+        data = Data(*replay.contents(), target, unit, possible)
         shape = (steps, *self.pieces(rows, members))
         drawn = replay.sample(shape, self.generator(progress.updates))
         after = self.descend(q_loss, progress, data, drawn, remaining)

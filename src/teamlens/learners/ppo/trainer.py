@@ -40,7 +40,7 @@ class PpoTrainer(Trainer):
         entropy = settings.entropy * (remaining if settings.entropy_falls else 1)
         data = Data(
             window.samples,
-            window.frames.planes,
+            window.planes(),
             Samples(*map(as_samples, columns)),
             _sequences(window) if settings.gru else None,
             Coefficients(settings.clip, entropy, settings.value_weight),
@@ -57,7 +57,7 @@ class PpoTrainer(Trainer):
         width = final_values.shape[1]
         for start in range(0, len(lanes), width):
             block = np.arange(start, start + width) % len(lanes)
-            values = self.actor.predict(progress.parameters, inputs.at(block), window.frames.planes)
+            values = self.actor.predict(progress.parameters, inputs.at(block), window.planes())
             rows, members = np.nonzero(slots[block] != NO_DECISION)
             where = (slots[block][rows, members], lanes[block][rows], members)
             final_values[where] = values[rows, members, self.actor.value_column]
