@@ -71,6 +71,12 @@ def test_a_mirror_takes_only_the_blocks_that_it_is_told_of():
     assert mirror.arrays.tolist() == [0, 2, 3, 4, 0, 0, 0, 8, 9, 10]
 
 
+def test_a_buffer_too_large_for_the_device_is_refused_in_plain_words():
+    huge = np.broadcast_to(np.float32(0), (2**25, 2**25))
+    with pytest.raises(teamlens.TeamlensError, match="more memory than the device has free"):
+        Mirror(huge, devices.cpu_device(devices.ACTING), block=1)
+
+
 def test_a_fault_in_one_part_is_raised_once_all_have_finished():
     def work(part):
         if part[0] == 2:

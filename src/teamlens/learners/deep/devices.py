@@ -1,6 +1,8 @@
 """Where the networks run."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -26,7 +28,7 @@ def device_for(kind: str, job: int = ACTING) -> Any:
     except RuntimeError:
         raise TeamlensError(
             "algo.device is gpu, but JAX finds none. Install JAX for your card (for NVIDIA, "
-            '`pip install "jax[cuda13]"`), or train with algo.device=cpu.'
+            '`pip install "teamlens[cuda]"`), or train with algo.device=cpu.'
         ) from None
 
 
@@ -50,6 +52,19 @@ def cpu_device(job: int) -> Any:
             del os.environ[_POOL_SIZE_VARIABLE]
         else:
             os.environ[_POOL_SIZE_VARIABLE] = users_pool_size
+
+
+@contextmanager
+def explaining_a_full_device() -> Iterator[None]:
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        raise TeamlensError(
+            "These settings need more memory than the device has free. Lower algo.lanes, "
+            "algo.horizon, algo.width or, for DQN, algo.replay."
+        ) from None
 
 
 def moved(arrays: Any, device: Any) -> Any:

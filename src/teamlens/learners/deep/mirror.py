@@ -6,6 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from teamlens.learners.deep.devices import explaining_a_full_device
+
 
 class Mirror:
     """`arrays` is a tree of arrays of one length. Without a `device` it is read where it lies."""
@@ -17,9 +19,8 @@ class Mirror:
         self._rows = len(jax.tree.leaves(arrays)[0])
         self._block = min(block, self._rows)
         if device is not None:
-            self.arrays = jax.tree.map(
-                lambda each: jnp.zeros(each.shape, each.dtype, device=device), arrays
-            )
+            with explaining_a_full_device():
+                self.arrays = jax.tree.map(self._zeros_like, arrays)
 
     def refresh(self, start: int, stop: int) -> None:
         """Copy these rows. What `arrays` held before can then no longer be read."""
@@ -28,6 +29,9 @@ class Mirror:
         for wanted in range(start, stop, self._block):
             first = min(wanted, self._rows - self._block)
             self.arrays = _overwritten(self.arrays, self._block_from(first), first)
+
+    def _zeros_like(self, array: Any) -> jax.Array:
+        return jnp.zeros(array.shape, array.dtype, device=self._device).block_until_ready()
 
     def _block_from(self, first: int) -> Any:
         return jax.tree.map(lambda each: each[first : first + self._block], self._originals)

@@ -18,7 +18,7 @@ from teamlens.learners.deep.descent import (
     descend,
     fresh_adam,
 )
-from teamlens.learners.deep.devices import LEARNING, device_for
+from teamlens.learners.deep.devices import LEARNING, device_for, explaining_a_full_device
 from teamlens.learners.deep.layers import initial_parameters
 from teamlens.learners.deep.scales import Scales
 from teamlens.learners.deep.window import Window, as_samples
@@ -69,6 +69,7 @@ class Trainer(ABC):
         parameters, adam = jax.device_put((progress.parameters, progress.adam), self._device)
         return progress._replace(parameters=parameters, adam=adam)
 
+    @explaining_a_full_device()
     def improve(self, before: Progress, window: Window, remaining: float) -> Progress:
         sums = self._scales.updated(
             before.kept,
