@@ -40,7 +40,7 @@ def weights_of(run):
 _COMMON = {"env.max_cycles": 21, "algo.lanes": 7, "algo.horizon": 4, "algo.width": 8}
 _COMMON |= {"algo.lr": 1e-3, "algo.sharing": "heads"}
 _SMALL = {
-    "ppo": {"algo.epochs": 1, "algo.minibatches": 2, "algo.entropy": 0.01},
+    "ppo": {"algo.epochs": 1, "algo.minibatches": 2},
     "dqn": {"algo.replay": 600, "algo.batch_size": 16, "algo.replay_ratio": 1},
 }
 

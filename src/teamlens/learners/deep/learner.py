@@ -27,7 +27,7 @@ from teamlens.learners.deep.settings import DeepSettings
 from teamlens.learners.deep.trainer import Progress, Trainer
 from teamlens.learners.deep.window import Window
 
-_SEATS, _IMAGE_SEATS, _GPU_FACTOR = 1024, 128, 16
+_SEATS, _IMAGE_SEATS = {"cpu": 1024, "gpu": 16_384}, {"cpu": 128, "gpu": 512}
 
 
 class DeepLearner(Learner):
@@ -137,8 +137,7 @@ class DeepLearner(Learner):
 
     @classmethod
     def _usual_lanes(cls, spec: Spec, agents: Sequence[int], settings: DeepSettings) -> int:
-        seats = _IMAGE_SEATS if spec.image_shape[0] else _SEATS
-        seats *= _GPU_FACTOR if settings.device == "gpu" else 1
+        seats = (_IMAGE_SEATS if spec.image_shape[0] else _SEATS)[settings.device]
         lanes = min(spec.most_lanes, max(8, seats // len(agents)))
         return min(lanes, usual_lanes(spec)) if spec.step_cost else lanes
 

@@ -12,7 +12,8 @@ from teamlens.learners.dqn.model import Mixing, QNetwork
 from teamlens.learners.dqn.settings import DqnSettings
 from teamlens.learners.dqn.trainer import DqnTrainer
 
-_USUAL_REPLAY_BYTES = 500_000_000
+_USUAL_REPLAY_BYTES = {"cpu": 500_000_000, "gpu": 2_000_000_000}
+_GPU_REPLAY = 2_000_000
 
 
 class Dqn(DeepLearner):
@@ -38,10 +39,15 @@ class Dqn(DeepLearner):
     @classmethod
     def defaults(cls, spec: Spec, agents: Sequence[int], given: DqnSettings) -> dict[str, Any]:
         suited = super().defaults(spec, agents, given)
-        fitting = _USUAL_REPLAY_BYTES // cls._decision_bytes(spec, agents, given)
-        suited["replay"] = max(1, min(given.replay, fitting))
+        has_many_lanes = given.device == "gpu" and not spec.step_cost
+        fitting = _USUAL_REPLAY_BYTES[given.device] // cls._decision_bytes(spec, agents, given)
+        suited["replay"] = max(1, min(_GPU_REPLAY if has_many_lanes else given.replay, fitting))
         if spec.image_shape[0]:
             suited |= {"width": 128, "batch_size": 256, "lr": 5e-4}
+        if has_many_lanes:
+            # A gradient step costs a GPU much the same whatever its size.
+            size, ratio = (1024, 2) if spec.image_shape[0] else (4096, 1)
+            suited |= {"horizon": 16, "batch_size": size, "replay_ratio": ratio}
         if cls.mixing != "none":
             if given.team_spirit != 1:
                 raise TeamlensError(

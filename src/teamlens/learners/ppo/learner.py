@@ -34,9 +34,10 @@ class Ppo(DeepLearner):
         suited = super().defaults(spec, agents, given)
         if spec.image_shape[0]:
             suited |= {"width": 128, "minibatches": 8, "lr": 5e-4}
-        if given.device == "gpu":
-            # A call to a GPU costs a millisecond and its arithmetic next to nothing.
-            suited |= {"horizon": 16, "epochs": 4}
+        if given.device == "gpu" and not spec.step_cost:
+            # More lanes mean fewer updates, so each has to go further.
+            further = {"epochs": 4} if spec.image_shape[0] else {"epochs": 2, "lr": 2e-3}
+            suited |= {"horizon": 16, **further}
         if spec.step_cost:
             # Steps are dear and arithmetic is cheap, so each step is learned from many times.
             suited |= {"gamma": 0.97, "gae_lambda": 0.9, "epochs": 4, "minibatches": 8}
