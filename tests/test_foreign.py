@@ -69,7 +69,7 @@ def test_a_won_game_pays_each_players_last_move_once():
             decision.actions[:] = square
             open_decisions(window, slot, env.batch.acting, env.batch.tick, agents)
             env.step(decision)
-            collect_step(window, env.batch, agents, 0.0)
+            collect_step(window, env.batch, agents, agents, 0.0)
         assert env.spec.outcomes[env.batch.outcome[0]] == "player_1 wins"
     assert np.argwhere(window.successor[:, 0] == TERMINATED).tolist() == [[4, 1], [5, 0]]
     assert window.reward[1:, 0].tolist() == [[0, 0], [0, 0], [0, 0], [0, -1], [1, 0]]

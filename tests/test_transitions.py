@@ -41,7 +41,7 @@ def windows(script, length, team_spirit=0.0):
         batch.truncated[0] = [ending == "truncated" for ending in endings]
         steps[slot] = batch.tick[0] = step
         open_decisions(window, slot, batch.acting, batch.tick, AGENTS)
-        collect_step(window, batch, AGENTS, team_spirit)
+        collect_step(window, batch, AGENTS, AGENTS, team_spirit)
         if slot == length:
             yield window, steps
             following = empty_transitions(length, 1, 2), np.zeros_like(steps)

@@ -32,7 +32,10 @@ class Profile(PlainData):
             here = f"this game is {stakes}" if stakes else "teams compete here"
             return f"is for one team with a common payoff, and {here}"
         if self.task == "competitive" and stakes not in ("zero-sum", None):
-            return f"is for zero-sum games, and this game is {stakes}"
+            here = (
+                f"this game is {stakes}" if spec.stakes else "all are on one team (see spec.teams)"
+            )
+            return f"is for zero-sum games, and {here}"
         if self.players not in (None, len(spec.agents)):
             return f"is for {self.players} players, and this game has {len(spec.agents)}"
         if self.actions and sizes != {self.actions}:

@@ -71,10 +71,12 @@ def credited(own: float, team_mean: float, team_spirit: float) -> float:
 
 
 @kernel
-def collect_step(transitions: Transitions, batch: Batch, agents: Array, team_spirit: float) -> None:
+def collect_step(
+    transitions: Transitions, batch: Batch, agents: Array, team: Array, team_spirit: float
+) -> None:
     """Credit a step's rewards, mixed with the team's mean, and close the seats that left."""
     for lane in range(len(batch.rewards)):
-        team_mean = mean_reward(batch, lane, agents)
+        team_mean = mean_reward(batch, lane, team)
         for member, agent in enumerate(agents):
             slot = transitions.open_slot[lane, member]
             if slot == NO_DECISION:

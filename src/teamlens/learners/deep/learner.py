@@ -39,6 +39,7 @@ class DeepLearner(Learner):
     ) -> None:
         self.period, self.settings = settings.horizon, settings
         self._actor = actor = Actor(spec, *self.design(spec, agents, settings))
+        self._team = np.array(spec.teams[spec.agents[agents[0]].team])
         self._is_central = self.uses_state(settings)
         self._trainer = self.trainer_type(spec, agents, actor, settings, seed)
         gpu = self._trainer.gpu
@@ -108,7 +109,7 @@ class DeepLearner(Learner):
         window, agents = self._window, self._actor.senses.agents
         if batch.truncated.any():
             window.note_timeouts(batch, self._memory)
-        collect_step(window.transitions, batch, agents, self.settings.team_spirit)
+        collect_step(window.transitions, batch, agents, self._team, self.settings.team_spirit)
         self._slot += 1
         if self._slot > self.period:
             self._hand_over(remaining)

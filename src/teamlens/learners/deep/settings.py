@@ -4,12 +4,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from teamlens.core.learner import HintSettings, SelfPlaySettings
+from teamlens.core.learner import HintSettings, SelfPlaySettings, SpiritSettings
 
 Sharing = Literal["shared", "conditioned", "heads", "role", "agent"]
 
 
-class DeepSettings(HintSettings, SelfPlaySettings):
+class DeepSettings(SpiritSettings, HintSettings, SelfPlaySettings):
     sharing: Sharing = Field(
         "heads",
         description="What a team's agents share: one network blind to role (`shared`), told the "
@@ -38,12 +38,6 @@ class DeepSettings(HintSettings, SelfPlaySettings):
     )
     patches: int = Field(7, ge=1, le=64, description="An image is cut into this many each way.")
     patch_features: int = Field(16, ge=1, le=512, description="What each patch is reduced to.")
-    team_spirit: float = Field(
-        1.0,
-        ge=0,
-        le=1,
-        description="What an agent learns from: its own reward (0), the team's mean (1) or a mix.",
-    )
     lr: float = Field(
         1e-3, gt=0, description="Adam's learning rate; it falls to 0 over the budget."
     )
