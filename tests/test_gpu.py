@@ -34,7 +34,7 @@ def threads_used(monkeypatch):
 
 
 def weights_of(run):
-    return flatten(RunFolder.open(run.path).checkpoint(0).weights)
+    return flatten(RunFolder.open(run.path).checkpoints([0])[0].weights)
 
 
 _COMMON = {"env.max_cycles": 21, "algo.lanes": 7, "algo.horizon": 4, "algo.width": 8}
