@@ -146,3 +146,8 @@ def test_a_shared_table_learns_sooner():
 @pytest.mark.parametrize(("algo", "shift"), [("fmq", -20), ("distributed-q", -1e7)])
 def test_costs_are_learned_as_well_as_rewards(algo, shift):
     assert learn(game_of("climbing").payoffs + shift, algo, seeds=100).optimal > 0.9
+
+
+def test_endless_leniency_leaves_the_two_optima_tied():
+    values = learn("penalty", "lenient-q", "algo.leniency=1e9", 100).weights("policy")
+    assert values[..., [0, 2]] == pytest.approx(10)

@@ -14,6 +14,8 @@ _CLAIMS = {
     "convention": "share a convention",
 }
 _MOST_STEPS = 3
+_TRAIN_ON = "Train on with `teamlens resume`."
+_CHANGE_LEARNER = "Play has settled, so try another learner: `teamlens list GAME` names them."
 
 
 def headline(diagnosis: Diagnosis) -> str:
@@ -55,7 +57,8 @@ def _ideas(
             own = evaluation.beside(name, diagnosis.team).teams[diagnosis.team]
             theirs = scores.teams[diagnosis.team].low or 0
             if own.high is not None and own.high < theirs - 0.05 * abs(theirs):
-                yield f"The {name} script scores more. Train on with `teamlens resume`."
+                is_stuck = diagnosis.goals and diagnosis.goals.at_equilibrium > 0.5
+                yield f"The {name} script scores more. {_CHANGE_LEARNER if is_stuck else _TRAIN_ON}"
     if riders := [part.name for part in diagnosis.contribution.parts if part.extras["free_rider"]]:
         yield (
             f"The team does not need {listed(riders)}. Try a harder game, or pay agents for their "

@@ -40,14 +40,17 @@ def diagnose_sitting(
     goals = measure_goals(sitting.whole, _TRIALS_SHARE * allowance.left)
     schedule = schedule_tests(sitting, allowance.left, command)
     random, settled = first.record(first.random_team), Answers(schedule.skipped)
-    if "convention" not in settled:
-        trained = {seed: make for seed, make in entrant.policies.items() if seed is not None}
-        settled["convention"] = measure_convention(first, trained, schedule.episodes)
     if first.spec.time_limit == 1:
         unseen = not_measurable("An episode is one step, so no agent can respond to another.", None)
         settled |= {"influence": unseen, "reliance": unseen}
+    if len(first.team) == 1:
+        alone = not_measurable("The team has one agent.", None)
+        settled |= dict.fromkeys(("roles", "influence", "reliance", "convention"), alone)
     if goals and len(first.spec.teams) > 1 and search is None:
         settled["exploitability"] = exact_exploitability(goals)
+    if "convention" not in settled:
+        trained = {seed: make for seed, make in entrant.policies.items() if seed is not None}
+        settled["convention"] = measure_convention(first, trained, schedule.episodes)
     by_seed, means = {}, []
     for seed, policy in entrant.policies.items():
         arena = first if policy is first.policy else replace(first, policy=policy)

@@ -37,7 +37,7 @@ def print_game_solution(solution: "GameSolution") -> None:
     if solution.value is not None:
         print(f"Its value to {players[0]} is {_figure(solution.value)}.")
     if solution.openings:
-        print(f"An equilibrium, which nobody can leave for a gain above {solution.gaps[0]:.0e}:")
+        print(f"An equilibrium, which nobody can leave for a gain above {_gap(solution.gaps[0])}:")
         rows = (
             [
                 _figures(each.state),
@@ -56,7 +56,7 @@ def print_game_solution(solution: "GameSolution") -> None:
             solution.equilibria[:_MOST_SHOWN], solution.payoffs, solution.gaps, strict=False
         )
         rows = (
-            [str(n), *map(_mixture, solution.actions, strategies), _figures(payoffs), f"{gap:.0e}"]
+            [str(n), *map(_mixture, solution.actions, strategies), _figures(payoffs), _gap(gap)]
             for n, (strategies, payoffs, gap) in enumerate(every, 1)
         )
         print_table(["", *players, "payoffs", "gap"], rows)
@@ -65,7 +65,7 @@ def print_game_solution(solution: "GameSolution") -> None:
         return
     print(
         f"The correlated equilibrium of highest total pays {_figures(best.payoffs)}, with a gap "
-        f"of {best.gap:.0e}:"
+        f"of {_gap(best.gap)}:"
     )
     chances = np.reshape(best.chances, [*map(len, solution.actions)])
     rows = (
@@ -145,6 +145,10 @@ def _mixture(actions: Sequence[str], chances: Sequence[float]) -> str:
     return "\n".join(
         played if len(played) == 1 else (f"{n}: {_figure(p)}" for n, p in played.items())
     )
+
+
+def _gap(gain: float) -> str:
+    return f"{gain:.0e}" if gain else "0"
 
 
 def _figures(values: Sequence[float]) -> str:

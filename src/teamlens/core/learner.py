@@ -147,8 +147,8 @@ class SpiritSettings(Settings):
 class TeacherSettings(Settings):
     """A learner whose settings derive from these can learn from actions that it did not choose."""
 
-    teacher: str | None = Field(
-        None, description="A script or a run folder that plays in the learner's place at first."
+    teacher: str = Field(
+        "", description="A script or a run folder that plays in the learner's place at first."
     )
     teaching: float = Field(
         0.25,

@@ -16,7 +16,7 @@ from teamlens.runs.replica import Pace, Replica
 from teamlens.runs.teachers import teachers_of
 
 SECONDS_BETWEEN_CHECKPOINTS = 5.0
-_ROUND_SECONDS, _MOST_ROWS = 0.1, 500
+_ROUND_SECONDS, _MOST_ROWS, _LEAST_SPACING = 0.1, 500, 24
 Interrupts = AbstractContextManager[Event]
 
 
@@ -141,9 +141,11 @@ class _Spender:
             replica.curve.add_row(self._position, replica.figures())
 
     def _turns_to_row(self, steps: int) -> int:
-        """A bound replica's rows fall at even steps, so its rounds' lengths change nothing."""
+        """A bound replica's rows fall at set steps, so its rounds' lengths change nothing."""
         whole, done = ceil(steps / self._lanes), self._position.spent[0] // self._lanes
         spacing = ceil(whole / min(2 * sqrt(whole), _MOST_ROWS))
+        if self._folder.manifest.spec.payoffs:  # strategies move fastest at the start
+            spacing = min(spacing, max(_LEAST_SPACING, 2 ** (done.bit_length() - 5)))
         return min(spacing - done % spacing, whole - done)
 
     def _fit_turns(self, turns: int, seconds: float) -> None:

@@ -17,7 +17,7 @@ def number(value: float) -> str:
     if abs(value) >= 100:
         return f"{value:,.1f}"
     decimals = 1 - math.floor(math.log10(abs(value))) if value else 2
-    return f"{value:.{min(max(decimals, 2), 4)}f}"
+    return f"{value:z.{min(max(decimals, 2), 4)}f}"
 
 
 def count(value: float) -> str:

@@ -66,9 +66,10 @@ def recipe_of(manifest: Manifest, agent: int) -> LearnerRecipe:
 def _seated(manifest: Manifest, agent: int, seats: tuple[int, ...]) -> LearnerRecipe:
     recipe = recipe_of(manifest, agent)
     # A first strategy suits only its own seat, and a teacher only its own opponents.
-    dropped = {"teacher", "strategy"} if len(seats) > 1 else {"teacher"}
-    recipe = recipe.with_settings(**dict.fromkeys(dropped & recipe.settings.keys()))
-    recipe = recipe.with_settings(sharing="agent") if "sharing" in recipe.settings else recipe
+    changes: dict[str, str | None] = {"teacher": "", "sharing": "agent"} | (
+        {"strategy": None} if len(seats) > 1 else {}
+    )
+    recipe = recipe.with_settings(**{k: v for k, v in changes.items() if k in recipe.settings})
     return recipe.model_copy(update={"agents": seats})
 
 

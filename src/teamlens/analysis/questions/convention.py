@@ -25,8 +25,6 @@ def cost_in_passes(seeds: int) -> int:
 def measure_convention(
     arena: Arena, policies: Mapping[int, PolicyMaker], episodes: int
 ) -> Evidence | Finding:
-    if len(arena.team) < 2:
-        return not_measurable("The team has one agent.", "A convention takes two.")
     if len(policies) < LEAST_SEEDS:
         return not_measurable(
             f"Cross-play needs at least {LEAST_SEEDS} training seeds, and there "

@@ -59,16 +59,12 @@ class Dqn(DeepLearner):
         return suited
 
     @classmethod
-    def plan_lanes(cls, spec: Spec, agents: Sequence[int], settings: Any) -> int:
+    def misfit(cls, spec: Spec, agents: Sequence[int]) -> str | None:
         if spec.is_amount[list(agents)].any():
-            raise TeamlensError(
-                "Q-learning needs discrete actions, and these are continuous. Use --algo ppo."
-            )
+            return "needs discrete actions, and these are continuous"
         if cls.mixing != "none" and spec.takes_turns and len(agents) > 1:
-            raise TeamlensError(
-                "A mixer needs teammates who act at once, and these take turns. Use --algo dqn."
-            )
-        return super().plan_lanes(spec, agents, settings)
+            return "needs teammates who act at once, and these take turns"
+        return None
 
     @classmethod
     def bytes_needed(cls, spec: Spec, agents: Sequence[int], settings: Any, lanes: int) -> float:
