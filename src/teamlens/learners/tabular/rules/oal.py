@@ -1,5 +1,6 @@
 """Optimal adaptive learning: a learned model, and biased adaptive play among its best actions."""
 
+import math
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,7 +10,7 @@ from pydantic import Field, model_validator
 
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.game import ENDED, Joint, joint_actions, typical_spread
-from teamlens.core.kernels import Record, inlined, kernel, signed
+from teamlens.core.kernels import Record, inlined, kernel, signed, unsigned
 from teamlens.core.profile import Profile
 from teamlens.core.spec import Spec
 from teamlens.core.streams import uniform
@@ -22,6 +23,7 @@ from teamlens.learners.tabular.settings import CreditSettings
 class _Play(NamedTuple):
     joint: Joint
     tolerance: float
+    may_be_masked: int
     is_optimal: Mask
     sample: Array
     """Both are scratch. The sample is in the order of play."""
@@ -50,7 +52,7 @@ def _adapt(
         past = history[step.row]
         past[(visits - 1) % len(past)] = step.joint
         if visits >= len(past):
-            _draw_sample(play.sample, past, visits, step)
+            _draw_sample(play.sample, past, visits % len(past), step)
             _respond(play, step, lesson, policy[step.row])
 
 
@@ -68,41 +70,48 @@ def _count_successor(slots: Array, row: int, worth: Array) -> float:
 def _mark_optimal(play: _Play, q: Array, step: Record, lesson: Lesson) -> tuple[float, int]:
     """The virtual game pays 1 within ε of the best. Returns the best, and the state's visits."""
     best, fewest, total = -np.inf, np.inf, 0.0
-    for joint, parts in enumerate(play.joint.parts):
-        is_legal, visits = True, lesson.visits[step.row, joint]
-        for agent, action in enumerate(parts):
-            is_legal &= lesson.offered[step.lane, agent, action]
-        play.is_optimal[joint], total = is_legal, total + visits
-        best, fewest = (max(best, q[joint]), min(fewest, visits)) if is_legal else (best, fewest)
     for joint in range(len(q)):
-        play.is_optimal[joint] &= q[joint] >= best - play.tolerance * max(fewest, 1) ** -0.25
+        is_legal, visits = True, lesson.visits[step.row, joint]
+        for agent in range(play.joint.parts.shape[1] if play.may_be_masked else 0):
+            is_legal &= lesson.offered[step.lane, agent, play.joint.parts[joint, agent]]
+        play.is_optimal[joint], total = is_legal, total + visits
+        best = max(best, q[joint] if is_legal else -np.inf)
+        fewest = min(fewest, visits if is_legal else np.inf)
+    enough = best - play.tolerance / math.sqrt(math.sqrt(max(fewest, 1)))
+    for joint in range(len(q)):
+        play.is_optimal[joint] &= q[joint] >= enough
     return best, int(total)
 
 
 @inlined
-def _draw_sample(sample: Array, past: Array, visits: int, step: Record) -> None:
-    taken = 0
+def _draw_sample(sample: Array, past: Array, oldest: int, step: Record) -> None:
+    """Without replacement, and in order. A place is written over until its draw is taken."""
+    taken, luck = 0, own_luck(step)
     for age in range(len(past)):
-        if uniform(own_luck(step), age) * (len(past) - age) < len(sample) - taken:
-            sample[taken], taken = past[(visits + age) % len(past)], taken + 1
+        sample[unsigned(taken)] = past[oldest + age - len(past)]
+        taken += uniform(luck, age) * (len(past) - age) < len(sample) - taken
+        if taken == len(sample):
+            return
 
 
 @inlined
 def _respond(play: _Play, step: Record, lesson: Lesson, own: Array) -> None:
     """If the others have kept to their parts of a best joint action, keep to ours. If not,
     best-respond to the sample in the virtual game."""
-    parts, stride = play.joint.parts[:, step.agent], play.joint.strides[step.agent]
-    scores, is_steady, kept = lesson.spare[0], True, -1
+    parts, agent, stride = play.joint.parts, step.agent, play.joint.strides[step.agent]
+    scores, is_steady, kept, first = lesson.spare[0], True, -1, unsigned(play.sample[0])
     scores[:] = 0
-    for joint, is_optimal in enumerate(play.is_optimal):
+    for joint in range(len(parts)):
         # Among equal responses, one that belongs to a best joint action comes first.
-        scores[parts[joint]] = max(scores[parts[joint]], 0.5 * is_optimal)
-    for joint in play.sample:
-        others = joint - parts[joint] * stride
-        is_steady &= others == play.sample[0] - parts[play.sample[0]] * stride
-        kept = signed(parts[joint]) if play.is_optimal[joint] else kept
+        if play.is_optimal[joint]:
+            scores[parts[joint, agent]] = 0.5
+    for place in range(len(play.sample)):
+        seen = unsigned(play.sample[place])
+        others = seen - parts[seen, agent] * stride
+        is_steady &= others == first - parts[first, agent] * stride
+        kept = signed(parts[seen, agent]) if play.is_optimal[seen] else kept
         for action in range(step.actions):
-            scores[action] += play.is_optimal[others + signed(action) * stride]
+            scores[action] += play.is_optimal[unsigned(others + signed(action) * stride)]
     if is_steady and kept >= 0:
         scores[kept] = np.inf
     weigh_values(scores, lesson.offered[step.lane, step.agent], step.actions, 0.0, own)
@@ -172,4 +181,4 @@ class Oal(TableLearner):
     def constants(self) -> tuple[Any, ...]:
         joint, settings = joint_actions(self.spec.sizes), self.settings
         scratch = np.zeros(len(joint.parts), bool), np.zeros(settings.sample, np.int64)
-        return (_Play(joint, float(settings.tolerance), *scratch),)
+        return (_Play(joint, float(settings.tolerance), int(not self.spec.payoffs), *scratch),)
