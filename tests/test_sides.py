@@ -1,7 +1,10 @@
 """A learner per seat, many seeds at once, teachers, refusals and tournaments."""
 
+import gc
 import shutil
 import time
+import weakref
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +14,9 @@ from gymnasium.spaces import Discrete
 
 import teamlens
 from teamlens.runs.folder import RunFolder
-from teamlens.runs.recipes import each_learner
+from teamlens.runs.recipes import EnvRecipe, each_learner
 from teamlens.runs.replica import Replica
+from teamlens.runs.training import plan_run
 from tests import foreign
 from tests.conftest import QUIET
 from tests.games import keys_in, learn
@@ -239,3 +243,15 @@ def test_a_tournament_ranks_learners_by_what_they_earn_in_both_seats():
     assert result.standings[0].final.mean == pytest.approx(0.25 / 3, abs=0.02)
     with pytest.raises(teamlens.TeamlensError, match=r"algo\.weight"):
         teamlens.tournament("rps", "q,phc", settings={"algo.weight": 1})
+
+
+def test_a_seeds_tables_are_freed_as_soon_as_it_is_done():
+    plan = plan_run(EnvRecipe.checked("rps", {}), "q", {}, None, 0, 1)
+    gc.disable()
+    try:
+        with closing(Replica(plan, range(1))) as replica:
+            tables = weakref.ref(replica._learners["player_0"].store)
+        del replica
+        assert tables() is None
+    finally:
+        gc.enable()

@@ -1,5 +1,7 @@
 """Means with 95% confidence intervals."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -20,6 +22,12 @@ def estimate_mean(samples: ArrayLike) -> Estimate:
     if len(values) < 2:
         return Estimate(mean=float(values.mean()), low=None, high=None)
     return around(float(values.mean()), float(values.var(ddof=1)) / len(values), len(values) - 1)
+
+
+def estimate_known(samples: Iterable[float | None]) -> Estimate | None:
+    """Of those that are not None, if there are any."""
+    known = [each for each in samples if each is not None]
+    return estimate_mean(known) if known else None
 
 
 def estimate_crossed_mean(table: ArrayLike) -> Estimate:

@@ -122,6 +122,10 @@ class BoundLearner(Learner):
         self._remaining[0] = remaining
         self._learn(batch, decision, self._remaining)
 
+    def close(self) -> None:
+        # They point back at the learner, and would keep its tables until a garbage collection.
+        del self._act, self._learn
+
     @abstractmethod
     def acting(self, batch: Batch, seats: Mask, decision: Decision) -> list[Call]: ...
 

@@ -82,21 +82,16 @@ class Manifest(PlainData):
     def using(self, algo: LearnerLike | None) -> Self:
         """With the learner's class, where that is the user's own."""
         given = [] if algo is None else each_learner(algo)
-        own = [each for each in given if each not in LEARNERS.paths]
         names = list(dict.fromkeys(each.name for each in self.learners.values()))
-        if unused := [
-            n
-            for n in given
-            if (n not in names if n in LEARNERS.paths else set(names) <= {*LEARNERS})
-        ]:
+        own_names = [name for name in names if name not in LEARNERS.paths]
+        own = list(dict.fromkeys(each for each in given if each not in names or each in own_names))
+        if stray := [each for each in own if each in LEARNERS.paths or not own_names]:
             raise TeamlensError(
-                f"The run was trained with {' and '.join(names)}, not {name_for(unused[0])}. "
+                f"The run was trained with {' and '.join(names)}, not {name_for(stray[0])}. "
                 "Leave out --algo."
             )
         # The same code may come under another name, so classes go by their order.
-        classes = dict(
-            zip((n for n in names if n not in LEARNERS.paths), dict.fromkeys(own), strict=False)
-        )
+        classes = dict(zip(own_names, own, strict=False))
         learners = {
             side: each.using(classes.get(each.name)) for side, each in self.learners.items()
         }

@@ -4,21 +4,18 @@ A *value* is the payoff of a round in a matrix game, and otherwise the discounte
 """
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
-from teamlens.analysis.games import trials
 from teamlens.analysis.games.plays import Reader, is_memoryless
+from teamlens.analysis.games.trials import goals_of_learners
 from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
 from teamlens.core.game import Game, typical_spread
-from teamlens.core.intervals import Estimate, estimate_mean
+from teamlens.core.intervals import Estimate, estimate_known, estimate_mean
 from teamlens.core.plain import PlainData
-from teamlens.runs.entrants import Entrant, RunSource
-from teamlens.runs.playing import side_by_side
+from teamlens.runs.entrants import Entrant
 from teamlens.solvers.appraisal import (
     best_response_values,
     guaranteed_values,
@@ -105,7 +102,7 @@ def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
     values, guaranteed = values_of(game, plays), guaranteed_values(game, plays)
     gains = (best_response_values(game, plays) - values).clip(0)
     margins = MARGIN * np.array([*map(typical_spread, game.rewards_by_player)])
-    learned, notes = _of_learners(entrant, game, targets, values, seconds)
+    learned, notes = goals_of_learners(entrant, game, targets, values, seconds)
     agents = {}
     for agent, (name, own) in enumerate(
         zip(game.players, strategies_in(plays[:, 0], game.sizes), strict=True)
@@ -119,7 +116,7 @@ def measure_goals(entrant: Entrant, seconds: float) -> Goals | None:
             margin=margins[agent],
             guaranteed=estimate_mean(guaranteed[:, agent]),
             safety_level=security_level(game, agent),
-            model_error=_estimate(errors),
+            model_error=estimate_known(errors),
             **learned[agent],
         )
     is_team = game.stakes == "common-payoff"
@@ -170,59 +167,3 @@ def _endings(game: Game, plays: Array) -> dict[str, float]:
         ): count / len(plays)
         for joint, count in counts.most_common(_MOST_ENDINGS)
     }
-
-
-def _of_learners(
-    entrant: Entrant, game: Game, targets: Targets, values: Array, seconds: float
-) -> tuple[list[dict[str, Any]], list[str]]:
-    """By agent, the fields that come from training; and what there is to say about them."""
-    agents, run = range(len(game.players)), entrant.run
-    if run is None:
-        return [{"learner": None} for _ in agents], []
-    manifest = run.folder.manifest.model_copy(update={"env": entrant.env, "spec": entrant.env.spec})
-    recipes = [trials.recipe_of(manifest, agent) for agent in agents]
-    is_self_play = len({each.name for each in recipes}) == 1
-    steps = max(1, *(each.steps for each in run.positions.values()))
-    seeds = len(trials.seeds_for(steps))
-    cost = len(agents) * (2 - is_self_play) * seeds * run.seconds / len(run.checkpoints)
-    is_tried = manifest.is_bound and cost <= seconds
-
-    def fields_of(agent: int) -> dict[str, Any]:
-        recipe, floor = recipes[agent], targets.undominated_floor(agent)
-        fields = {"learner": recipe.name, "regret": _regret(run, game.players[agent])}
-        is_learning = is_tried and recipe.name != "random"
-        if is_learning and not recipe.kind.misfit(manifest.spec, [agent]):
-            trial = trials.against_stationary(manifest, game, agent, steps)
-            fields["rationality"] = estimate_mean(trial.at_the_end)
-            fields["targeted_optimality"] = (
-                None if trial.throughout is None else estimate_mean(trial.throughout)
-            )
-            fields["stationary_model_error"] = _estimate(trial.model_errors)
-        if floor is not None and (is_self_play or is_learning):
-            own = (
-                values[:, agent]
-                if is_self_play
-                else trials.in_self_play(manifest, game, agent, steps)
-            )
-            fields["compatibility"] = estimate_mean(own - floor)
-        return fields
-
-    note = (
-        f"Rationality is of {seeds} fresh seeds, each against stationary opponents drawn at random."
-    )
-    if not is_tried:
-        reason = (
-            "needs a larger --budget" if manifest.is_bound else "is done only for tabular learners"
-        )
-        note = f"Training afresh against stationary opponents {reason}."
-    return side_by_side(entrant.env, fields_of, agents), [note]
-
-
-def _regret(run: RunSource, name: str) -> Estimate | None:
-    curves, column = (saved.curve for saved in run.checkpoints.values()), f"regret/{name}"
-    return _estimate(each[column][-1] for each in curves if column in each.columns)
-
-
-def _estimate(samples: Iterable[float | None]) -> Estimate | None:
-    known = [each for each in samples if each is not None]
-    return estimate_mean(known) if known else None

@@ -13,6 +13,9 @@ from teamlens.envs.pursuit.game import CAPTOR
 
 _TRAIL = 7
 
+SIDE, SMALLEST_FIGURE = 580, 12
+"""In pixels."""
+
 
 class PursuitArtist:
     def __init__(

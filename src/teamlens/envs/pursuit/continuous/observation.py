@@ -54,11 +54,11 @@ def observe_games(worlds: World, rules: Rules, seats: Mask, observations: Array)
             assassin = agent if agent < samurai else nearest_assassin(world)
             opponent = samurai if agent < samurai else assassin
             _describe_own(world, rules, agent, opponent, seen)
-            _describe_body(world, rules, here, opponent, seen[_OWN:])
+            _describe_body(world, here, opponent, seen[_OWN:])
             start = _OWN + _ROW
             for other in range(samurai):
                 if other != assassin:
-                    _describe_body(world, rules, here, other, seen[start:])
+                    _describe_body(world, here, other, seen[start:])
                     start += _ROW
             for obstacle in world.obstacles:
                 is_seen = obstacle[2] > 0 and gap(obstacle, here) - obstacle[2] <= rules.sight
@@ -82,7 +82,7 @@ def _describe_own(world: World, rules: Rules, agent: int, opponent: int, seen: A
 
 
 @inlined
-def _describe_body(world: World, rules: Rules, here: Array, body: int, row: Array) -> None:
+def _describe_body(world: World, here: Array, body: int, row: Array) -> None:
     """Its place, its last move, and its distance to the Samurai."""
     for axis in range(2):
         row[axis] = (world.places[body, axis] - here[axis]) / _UNIT

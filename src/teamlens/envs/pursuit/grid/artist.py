@@ -7,16 +7,16 @@ from PIL import Image, ImageColor
 
 from teamlens.core.sketch import Point
 from teamlens.envs.pursuit import sprites
-from teamlens.envs.pursuit.artist import PursuitArtist
+from teamlens.envs.pursuit.artist import SIDE, SMALLEST_FIGURE, PursuitArtist
 
 if TYPE_CHECKING:
     from teamlens.envs.pursuit.grid.env import Pursuit
 
-_SIDE, _LARGEST_CELL, _SMALLEST_FIGURE, _LEAST_CELL_WITH_LINES = 580, 60, 12, 10
+_LARGEST_CELL, _LEAST_CELL_WITH_LINES = 60, 10
 
 
 def grid_artist(env: "Pursuit", lane: int) -> PursuitArtist:
-    pixels = min(_LARGEST_CELL, max(1, _SIDE // (max(env.settings.shape) + 2)))
+    pixels = min(_LARGEST_CELL, max(1, SIDE // (max(env.settings.shape) + 2)))
 
     def places() -> list[Point]:
         return [((x + 1.5) * pixels, (y + 1.5) * pixels) for x, y in env.places(lane)]
@@ -30,4 +30,4 @@ def grid_artist(env: "Pursuit", lane: int) -> PursuitArtist:
         colours = (sprites.WALL, sprites.GROUND, sprites.EXIT, sprites.LINES)
         return Image.fromarray(np.array([*map(ImageColor.getrgb, colours)], np.uint8)[kinds])
 
-    return PursuitArtist(env, lane, places, backdrop, max(pixels, _SMALLEST_FIGURE))
+    return PursuitArtist(env, lane, places, backdrop, max(pixels, SMALLEST_FIGURE))
