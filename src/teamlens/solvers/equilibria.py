@@ -20,9 +20,9 @@ from teamlens.solvers.appraisal import (
     values_of,
 )
 from teamlens.solvers.stochastic import equilibrium_play
-from teamlens.solvers.vertices import extreme_equilibria
+from teamlens.solvers.vertices import exact_minimax, extreme_equilibria
 
-MOST_LISTED, _MOST_CHECKED = 1_000, 50_000_000
+MOST_LISTED, _MOST_CHECKED, _MOST_EXACT_PAYOFFS = 1_000, 50_000_000, 2_500
 ALL, PURE = "all the extreme ones", "the pure ones"
 
 
@@ -128,6 +128,8 @@ def _candidates(payoffs: Array) -> Iterator[list[Array]]:
         yield strategies_in(play, game.sizes)
     if game.stakes == "zero-sum":
         yield matrix.minimax_by_highs(payoffs)
+        if payoffs[0].size <= _MOST_EXACT_PAYOFFS:
+            yield exact_minimax(payoffs[0])
 
 
 def best_equilibrium(payoffs: Array) -> list[Array]:

@@ -42,18 +42,44 @@ def extreme_equilibria(row_payoffs: Array, column_payoffs: Array) -> list[list[A
     return [[(own / own.sum()).astype(float) for own in pair] for pair in pairs if pair[0].any()]
 
 
+def exact_minimax(payoffs: Array) -> list[Array]:
+    """One equilibrium of a zero-sum game, from the row player's payoffs: a walk to the best vertex.
+    Beside a huge penalty, it may need chances that floats take for rounding."""
+    rows, columns = payoffs.shape
+    table = _first_tableau(payoffs, is_exact=True)
+    gains = np.array([0, 0, *[Fraction(-1)] * columns])
+    bases = _first_basis(np.vstack([table, gains]), rows)
+    while (gains := bases.tableaus[0, -1, 2:]).min() < 0:
+        column = gains.argmin(keepdims=True)
+        _pivoted(bases, _leaving_rows(bases.tableaus[:, :-1], 0)[0, column], column)
+    weights = np.zeros((2, columns + rows), object)
+    weights[0, bases.free[0]], weights[1, bases.basic[0]] = gains, bases.tableaus[0, :-1, 0]
+    return [(own / own.sum()).astype(float) for own in (weights[0, columns:], weights[1, :columns])]
+
+
+def _first_tableau(payoffs: Array, is_exact: bool) -> Array:
+    rows = len(payoffs)
+    table = np.column_stack(
+        [np.ones(rows), np.random.default_rng(0).integers(10**8, 10**9, rows), payoffs]
+    )
+    table = np.frompyfunc(_as_meant, 1, 1)(table) if is_exact else table
+    table[:, 2:] = 1 + (table[:, 2:] - table[:, 2:].min()) / (np.ptp(table[:, 2:]) or 1)
+    return table
+
+
+def _first_basis(table: Array, rows: int) -> _Bases:
+    columns = table.shape[1] - 2
+    return _Bases(table[None], np.arange(columns, columns + rows)[None], np.arange(columns)[None])
+
+
 def _vertices(payoffs: Array) -> Array | None:
     """Of `payoffs @ x ≤ 1` and `x ≥ 0`, with the payoffs made positive: x, then the slacks."""
     rows, columns = payoffs.shape
     is_wide = np.ptp(payoffs) > _WIDEST_INEXACT_RANGE * typical_spread(payoffs)
     is_exact = is_wide or rows + columns <= _ALWAYS_EXACT
     zero, most = (0.0, _MOST_EXACT_ENTRIES) if is_exact else (_ZERO, _MOST_ENTRIES)
-    table = np.column_stack(
-        [np.ones(rows), np.random.default_rng(0).integers(10**8, 10**9, rows), payoffs]
-    )
-    table = np.frompyfunc(_as_meant, 1, 1)(table) if is_exact else table
-    table[:, 2:] = 1 + (table[:, 2:] - table[:, 2:].min()) / (np.ptp(table[:, 2:]) or 1)
-    bases = _Bases(table[None], np.arange(columns, columns + rows)[None], np.arange(columns)[None])
+    table = _first_tableau(payoffs, is_exact)
+    bases = _first_basis(table, rows)
     seen, points = (1 << bases.basic).sum(axis=1), []
     while len(bases.basic):
         bounds = bases.tableaus[..., 0]
