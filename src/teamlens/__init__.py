@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from teamlens.api.catalog import list_names
     from teamlens.api.checking import check
     from teamlens.api.playing import evaluate, load, parallel_env
+    from teamlens.api.reading import read_prices
     from teamlens.api.showing import report, watch
     from teamlens.api.solving import solve
     from teamlens.api.studying import tournament
@@ -28,6 +29,7 @@ __all__ = [
     "explain",
     "load",
     "parallel_env",
+    "read_prices",
     "report",
     "resume",
     "solve",
@@ -48,6 +50,7 @@ _HOMES = {
     "list": ("api.catalog", "list_names"),
     "load": ("api.playing", "load"),
     "parallel_env": ("api.playing", "parallel_env"),
+    "read_prices": ("api.reading", "read_prices"),
     "report": ("api.showing", "report"),
     "resume": ("api.training", "resume"),
     "solve": ("api.solving", "solve"),

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 from teamlens.analysis.descriptions import Description
-from teamlens.analysis.findings import Finding, Verdict
+from teamlens.analysis.findings import Finding, Verdict, not_measurable
 from teamlens.analysis.games.goals import Goals
 from teamlens.core.intervals import estimate_mean
 from teamlens.core.plain import PlainData
@@ -38,6 +39,21 @@ class Diagnosis(PlainData):
     @property
     def findings(self) -> dict[str, Finding]:
         return {name: getattr(self, name) for name in QUESTIONS}
+
+
+def undiagnosable(subject: str, team: str) -> Diagnosis:
+    finding = not_measurable(
+        "A history happened once, and these tests need many independent episodes.",
+        "`teamlens evaluate` tests the trader's edge.",
+    )
+    plain: dict[str, Any] = {
+        "episodes": 0,
+        "is_log": False,
+        "goals": None,
+        "descriptions": {},
+        "notes": (),
+    }
+    return Diagnosis(subject=subject, team=team, **plain, **dict.fromkeys(QUESTIONS, finding))
 
 
 def across_seeds(by_seed: Mapping[str, Finding]) -> Finding:

@@ -8,7 +8,7 @@ from typing import Any
 
 from teamlens.analysis.diagnose_log import diagnose_log
 from teamlens.analysis.diagnose_policy import diagnose_sitting
-from teamlens.analysis.diagnosis import Diagnosis
+from teamlens.analysis.diagnosis import Diagnosis, undiagnosable
 from teamlens.analysis.explain.explanation import Explanation
 from teamlens.analysis.explain.sources import explain_log, explain_sitting
 from teamlens.analysis.findings import LEAST_EPISODES
@@ -24,7 +24,7 @@ from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.opening import is_trusted
 from teamlens.envs.request import EnvLike
 from teamlens.runs.entrants import Entrant, Setup, TeamLike, is_one_seed, resolve_team
-from teamlens.runs.evaluation import fresh_episodes
+from teamlens.runs.evaluation import fit_to_budget, fresh_episodes, on_offer
 from teamlens.runs.folder import MANIFEST
 from teamlens.runs.pace import Allowance
 from teamlens.runs.recipes import LearnerLike
@@ -71,6 +71,8 @@ def diagnose(
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
     setup = Setup(env, settings, algo, workers)
     entrant = resolve_team(subject, setup)
+    if entrant.env.spec.history:
+        return undiagnosable(entrant.name, entrant.team_named(team))
     search = _search(entrant, exploit_steps) if exploit or exploit_steps else None
     sitting = open_sitting(entrant, team, chosen, recording_seconds(entrant, allowance))
     return diagnose_sitting(
@@ -92,11 +94,17 @@ def explain(
     workers: int | None = None,
     **log_options: Any,
 ) -> Explanation:
-    """Find what predicts how episodes end. The arguments are those of `diagnose`."""
+    """Find what predicts how episodes end, or a trader's position. Arguments as for `diagnose`."""
     if log := open_if_log(subject, env, team, log_options):
         return explain_log(log)[0]
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
     entrant = resolve_team(subject, Setup(env, settings, algo, workers))
+    if entrant.is_trader:
+        from teamlens.analysis.market.backtest import Desk
+        from teamlens.analysis.market.drivers import explain_positions
+
+        affordable = fit_to_budget(entrant, chosen.part(0, min(episodes, EPISODES)), budget)
+        return explain_positions(Desk(entrant.first(1), team, on_offer(entrant, affordable)))[0]
     sitting = open_sitting(
         entrant, team, chosen.part(0, min(episodes, EPISODES)), allowance.left / 4
     )

@@ -17,7 +17,13 @@ from teamlens.runs.entrants import (
     read_checkpoints,
     resolve_team,
 )
-from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
+from teamlens.runs.evaluation import (
+    check_size,
+    evaluate_entrant,
+    fit_to_budget,
+    fresh_episodes,
+    on_offer,
+)
 from teamlens.runs.pace import Allowance
 from teamlens.runs.recipes import EnvRecipe, LearnerLike
 from teamlens.runs.scores import Evaluation
@@ -56,15 +62,24 @@ def evaluate(
     allowance, wanted = Allowance(budget), EPISODES if episodes is None else episodes
     chosen = fresh_episodes(seed, wanted)
     entrant = resolve_team(team, Setup(env, settings, algo, workers))
+    chosen = on_offer(entrant, chosen)
     check_size(entrant, chosen)
     if episodes is None:
-        chosen = fit_to_budget(entrant, chosen, allowance.left / (2 if log else 1))
+        chosen = fit_to_budget(
+            entrant, chosen, allowance.left / (1 + bool(log) + 2 * entrant.is_trader)
+        )
     if log is not None:
         from teamlens.runs.log_file import write_log
 
         write_log(entrant, chosen, Path(log))
     is_script = entrant.run is None and not entrant.env.blueprint.one_at_a_time
-    return evaluate_entrant(entrant, chosen, wanted, with_baselines=not is_script).evaluation
+    evaluation = evaluate_entrant(entrant, chosen, wanted, with_baselines=not is_script).evaluation
+    if not entrant.is_trader:
+        return evaluation
+    from teamlens.analysis.market.backtest import Desk
+    from teamlens.api.trading import with_backtest
+
+    return with_backtest(evaluation, Desk(entrant, None, chosen))
 
 
 def load(

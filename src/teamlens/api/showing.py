@@ -4,7 +4,7 @@ import webbrowser
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
@@ -13,17 +13,31 @@ from teamlens.core.machine import cache_folder
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
 from teamlens.runs.entrants import Entrant, Setup, TeamLike, resolve_team
-from teamlens.runs.evaluation import check_size, evaluate_entrant, fit_to_budget, fresh_episodes
+from teamlens.runs.evaluation import (
+    check_size,
+    evaluate_entrant,
+    fit_to_budget,
+    fresh_episodes,
+    on_offer,
+)
 from teamlens.runs.folder import REPORT
 from teamlens.runs.pace import Allowance
 from teamlens.runs.recipes import LearnerLike
+from teamlens.runs.scores import Evaluation
 
 if TYPE_CHECKING:
-    from teamlens.analysis.overview import Overview
+    from teamlens.analysis.diagnosis import Diagnosis
+    from teamlens.analysis.explain.explanation import Explanation
 
 _EVALUATION_SHARE, _REPLAY_SHARE = 0.2, 0.1
 _EVALUATION_STRETCH = 3.5
 """In a slow environment a score matters more than tests that could not be run anyway."""
+
+
+class Shown(NamedTuple):
+    evaluation: Evaluation
+    diagnosis: "Diagnosis | None"
+    explanation: "Explanation"
 
 
 @closing_workers()
@@ -99,6 +113,8 @@ def watch(
         _check_ending(Path(gif), ".gif")
     chosen = fresh_episodes(seed, first=episode)
     entrant = resolve_team(team, Setup(env, settings, algo, workers))
+    if episode >= (count := len(on_offer(entrant, chosen.part(0, episode + 1)))):
+        raise TeamlensError(f"episode cannot be {episode}: this test has only 0 to {count - 1}.")
     replay = record_replay(entrant.env, next(iter(entrant.policies.values())), chosen)
     if replay is None:
         raise TeamlensError(f"The environment {entrant.env.name!r} has no drawing to watch.")
@@ -121,22 +137,29 @@ def write_report(
     seed: int = 0,
     budget: float = BUDGET,
     success: float | None = None,
-) -> "Overview":
+) -> Shown:
     from teamlens.analysis.overview import overview_of_team
     from teamlens.api.analysing import diagnose_command, enough_episodes
     from teamlens.reports.pages import team_page
     from teamlens.runs.replays import record_range
 
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
-    name = entrant.team_named(team)
+    name, chosen = entrant.team_named(team), on_offer(entrant, chosen)
     check_size(entrant, chosen)
     affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget, _EVALUATION_STRETCH)
     evaluated = evaluate_entrant(entrant, affordable, episodes, with_baselines=True)
+    if entrant.is_trader:
+        from teamlens.analysis.market.backtest import Desk
+        from teamlens.api.trading import write_market_report
+
+        desk = Desk(entrant, team, affordable)
+        evaluation, explanation = write_market_report(evaluated.evaluation, desk, page)
+        return Shown(evaluation, None, explanation)
     replays = record_range(entrant, evaluated, name, _REPLAY_SHARE * budget)
     command = diagnose_command(entrant, team, chosen, setup)
     overview = overview_of_team(entrant, evaluated, team, chosen, allowance, success, command)
     write_file(page, team_page(entrant, overview, replays).encode())
-    return overview
+    return Shown(evaluated.evaluation, overview.diagnosis, overview.explanation)
 
 
 def _check_ending(path: Path, ending: str) -> None:

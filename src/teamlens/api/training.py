@@ -42,7 +42,7 @@ class Run(FreshRun):
     evaluation: Evaluation | None = field(default=None, repr=False)
     diagnosis: "Diagnosis | None" = field(default=None, repr=False)
     explanation: "Explanation | None" = field(default=None, repr=False)
-    """What the report shows. All are None if no report was asked for."""
+    """What the report shows, or None without one. A trader has no diagnosis."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -151,14 +151,5 @@ def _complete(folder: RunFolder, code: Setup, report: bool, progress: bool | Lis
         bar.say("Evaluating, diagnosing and writing the report")
     page = folder.path / REPORT
     entrant = run_entrant(str(folder.path), folder, seeds, folder.manifest.env)
-    overview = write_report(entrant, page, code)
-    return Run(
-        folder.path,
-        seeds,
-        page,
-        overview.evaluation,
-        overview.diagnosis,
-        overview.explanation,
-        env=code.env,
-        algo=code.algo,
-    )
+    shown = write_report(entrant, page, code)
+    return Run(folder.path, seeds, page, *shown, env=code.env, algo=code.algo)

@@ -40,8 +40,9 @@ def _show_version(wanted: bool) -> None:
 
 
 def _print_run(run: "teamlens.Run") -> None:
-    if run.evaluation and run.diagnosis:
+    if run.evaluation:
         printing.print_evaluation(run.evaluation)
+    if run.diagnosis:
         print_diagnosis(run.diagnosis, brief=True)
     print("Run:", run.path)
     if run.report:

@@ -1,10 +1,8 @@
 """Diagnoses and explanations in the terminal."""
 
-import textwrap
-from shutil import get_terminal_size
 from typing import TYPE_CHECKING
 
-from teamlens.cli.printing import print_table
+from teamlens.cli.printing import print_table, say
 from teamlens.runs.wording import description_text, effect_text, number
 
 if TYPE_CHECKING:
@@ -22,10 +20,10 @@ def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
     answered = {name: f for name, f in diagnosis.findings.items() if f.verdict != "not measurable"}
     if diagnosis.is_log:
         others = [name for name in diagnosis.findings if name not in answered]
-        _say(f"This log can answer: {', '.join(answered) or 'none of the tested questions'}.")
-        _say(f"It cannot answer: {', '.join(others)}.")
+        say(f"This log can answer: {', '.join(answered) or 'none of the tested questions'}.")
+        say(f"It cannot answer: {', '.join(others)}.")
     for text in (*diagnosis.notes, headline(diagnosis)):
-        _say(text)
+        say(text)
     for name, finding in diagnosis.findings.items():
         was_skipped = "skipped_seconds" in (finding.details or {})
         if not brief or name in answered or was_skipped:
@@ -49,7 +47,7 @@ def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
 def print_explanation(explanation: "Explanation") -> None:
     _print_finding("held-out skill", explanation.skill, brief=False)
     for note in explanation.notes:
-        _say(note, "  ")
+        say(note, "  ")
     if explanation.features:
         rows = (
             [each.name, number(each.importance), ", ".join(each.together_with)]
@@ -61,18 +59,18 @@ def print_explanation(explanation: "Explanation") -> None:
 def _print_goals(goals: "Goals", brief: bool) -> None:
     from teamlens.analysis.games import wording
 
-    _say(wording.summary(goals))
+    say(wording.summary(goals))
     rows = (
         [label, *cells, *[meaning] * (not brief)] for label, meaning, cells in wording.rows(goals)
     )
     print_table(["exactly", *goals.agents, *[""] * (not brief)], rows)
     if not brief:
-        _say(wording.small_print(goals))
+        say(wording.small_print(goals))
 
 
 def _print_finding(name: str, finding: "Finding", brief: bool) -> None:
     print(f"\n{name}: {finding.verdict}")
-    _say(finding.sentence, "  ")
+    say(finding.sentence, "  ")
     if finding.remedy:
         print(f"  {finding.remedy}")  # unwrapped, so that a command in it can be copied
     if not brief:
@@ -80,13 +78,4 @@ def _print_finding(name: str, finding: "Finding", brief: bool) -> None:
             *([effect_text(finding)] if finding.effect is not None else []),
             *finding.caveats,
         ):
-            _say(text, "  ")
-
-
-def _say(text: str, indent: str = "") -> None:
-    width = min(100, get_terminal_size().columns)
-    print(
-        textwrap.fill(
-            text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-        )
-    )
+            say(text, "  ")

@@ -1,7 +1,9 @@
 """Results as tables in the terminal."""
 
+import textwrap
 from collections.abc import Iterable
 from itertools import accumulate, groupby
+from shutil import get_terminal_size
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -18,15 +20,35 @@ from teamlens.runs.wording import (
 )
 
 if TYPE_CHECKING:
+    from teamlens.analysis.market.backtest import Backtest
     from teamlens.runs.checkup import Checkup
     from teamlens.runs.scores import Evaluation
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
+    if backtest := getattr(evaluation, "backtest", None):
+        return _print_backtest(backtest)
     print(f"Return per episode of {evaluation.env}. {interval_note(evaluation)}")
     print_table(["", *contenders(evaluation)], score_rows(evaluation), numeric=True)
     for titles, rows in further_tables(evaluation):
         print_table(titles, rows, numeric=True)
+    return None
+
+
+def _print_backtest(backtest: "Backtest") -> None:
+    from teamlens.analysis.market import wording
+
+    say(f"{wording.scope(backtest)} {wording.LEGEND}")
+    print_table(*wording.contenders("", backtest.overall), numeric=True)
+    parts = {"period": backtest.periods, "regime": backtest.regimes, "stress": backtest.stress}
+    for title, contests in parts.items():
+        if contests:
+            print_table(*wording.parts(title, contests), numeric=True)
+    adjustment = backtest.adjustment and f"Adjustment: {backtest.adjustment}"
+    for text in filter(None, (wording.crowd_text(backtest), adjustment, *backtest.notes)):
+        say(text)
+    print()
+    say(" ".join((backtest.edge.sentence, *backtest.edge.caveats)))
 
 
 def print_checkup(checkup: "Checkup") -> None:
@@ -73,3 +95,12 @@ def print_table(
     if titles[shown:]:
         rest = [[row[0], *row[shown:]] for row in (titles, *rows)]
         print_table(rest[0], rest[1:], numeric)
+
+
+def say(text: str, indent: str = "") -> None:
+    width = min(100, get_terminal_size().columns)
+    print(
+        textwrap.fill(
+            text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+        )
+    )

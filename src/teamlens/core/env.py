@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, runtime_checkable
 
 from teamlens.core.arrays import Array, Tree
 from teamlens.core.batch import Batch, Decision
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import Input
 from teamlens.core.game import Game
 from teamlens.core.kernels import kernel
 from teamlens.core.model import Model
@@ -32,13 +33,15 @@ class Episodes:
     split: Split
     first: int = 0
     stop: int = 2**62
+    period: int = -1
+    """For training on a `History`: the index of the cutoff."""
 
     def __len__(self) -> int:
         return self.stop - self.first
 
     def part(self, skip: int, count: int) -> "Episodes":
         """`count` episodes, from `skip` after the first. They may reach past `stop`."""
-        return Episodes(self.seed, self.split, self.first + skip, self.first + skip + count)
+        return replace(self, first=self.first + skip, stop=self.first + skip + count)
 
 
 class Env(ABC):
@@ -139,6 +142,10 @@ class Blueprint:
     """The memory that a lane takes outside the batch."""
     remarks: tuple[str, ...] = ()
     """What its user should know of how it is understood."""
+    inputs: Mapping[str, Input] = field(default_factory=dict)
+    """By setting: the files that it reads, which a run keeps."""
+    untrainable: str | None = None
+    """Why these settings serve only to evaluate."""
 
     @property
     def baselines(self) -> Mapping[str, PolicyMaker]:
@@ -166,6 +173,12 @@ class Drawable(Protocol):
 class HasGlobalState(Protocol):
     def global_state(self) -> Array:
         """The whole world of every lane, as float32 within the observations' bounds."""
+
+
+@runtime_checkable
+class HasInfos(Protocol):
+    def infos(self, lane: int, agent: int) -> dict[str, Any]:
+        """What a user's own loop may want to know besides the observation."""
 
 
 @runtime_checkable

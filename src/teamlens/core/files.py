@@ -1,14 +1,25 @@
-"""Writes that either happen whole or leave the old file as it was."""
+"""Files: writes that happen whole or not at all, and those that a run keeps a copy of."""
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from teamlens.core.errors import TeamlensError
 
 PARTIAL_FILES = ".*.partial"
+
+
+class Input(NamedTuple):
+    content: bytes
+    ending: str
+
+    def place(self, key: str) -> str:
+        """In a run's folder. The name holds a checksum, which ties the run to the content."""
+        return f"inputs/{key}-{zlib.crc32(self.content):08x}{self.ending.lower()}"
 
 
 @contextmanager

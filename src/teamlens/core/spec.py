@@ -87,6 +87,15 @@ def _action_field(heads: tuple[Head, ...]) -> Field:
     )
 
 
+class History(PlainData):
+    """A world that replays a record. Both are in seconds since 1970."""
+
+    cutoffs: tuple[float, ...]
+    """One policy is trained for each, on nothing later."""
+    starts: tuple[float, ...]
+    """Of the test episodes, of which there are no others."""
+
+
 class Spec(PlainData):
     """Agents may differ in observation size and in choices per head, and batches pad to the most.
     All have the same number of heads."""
@@ -132,6 +141,7 @@ class Spec(PlainData):
     """Of a matrix game: the mean reward by agent and joint action, for learners that know it."""
     graph: tuple[tuple[int, int], ...] = ()
     """The pairs of agents whose actions bear on each other."""
+    history: History | None = None
 
     @model_validator(mode="after")
     def _layout_fits(self) -> Self:
@@ -158,6 +168,11 @@ class Spec(PlainData):
         for index, agent in enumerate(self.agents):
             teams.setdefault(agent.team, []).append(index)
         return teams
+
+    @property
+    def periods(self) -> int:
+        """The policies that one seed trains."""
+        return len(self.history.cutoffs) if self.history else 1
 
     @property
     def sizes(self) -> tuple[int, ...]:

@@ -14,6 +14,7 @@ ENVIRONMENTS: "Registry[CompiledEnv]" = Registry(
         "spread": "teamlens.envs.spread.env:Spread",
         "pursuit": "teamlens.envs.pursuit.grid.env:Pursuit",
         "pursuit-continuous": "teamlens.envs.pursuit.continuous.env:ContinuousPursuit",
+        "market": "teamlens.envs.market.env:Market",
         "climbing": "teamlens.envs.games.matrices:Climbing",
         "penalty": "teamlens.envs.games.matrices:Penalty",
         "matching-pennies": "teamlens.envs.games.matrices:MatchingPennies",

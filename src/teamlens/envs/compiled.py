@@ -79,7 +79,8 @@ class CompiledEnv(Env):
     @abstractmethod
     def play(self, actions: Array) -> None:
         """Advance the lanes that have an episode. Add to `batch.rewards` and `batch.events`, and
-        set `batch.terminated`, and `batch.outcome` when that ends the last agent.
+        set `batch.terminated`, and `batch.outcome` when that ends the last agent. Set
+        `batch.truncated` to stop an episode before its time limit.
 
         `actions` is by lane, agent and head. If any head is continuous it is float32, with the
         amounts clipped to their limits."""
@@ -228,7 +229,9 @@ def _settle(
         remaining = 0
         for agent in range(leaving.shape[1]):
             survived = batch.alive[lane, agent] and not batch.terminated[lane, agent]
-            batch.truncated[lane, agent] = survived and out_of_time
+            batch.truncated[lane, agent] = survived and (
+                out_of_time or batch.truncated[lane, agent]
+            )
             leaves = batch.terminated[lane, agent] or batch.truncated[lane, agent]
             leaving[lane, agent] = leaves
             if leaves:

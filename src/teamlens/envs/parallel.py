@@ -11,7 +11,7 @@ from pettingzoo import ParallelEnv
 from teamlens.core.arrays import Array, Mask
 from teamlens.core.batch import NO_EPISODE, empty_decision
 from teamlens.core.drawing import Painter
-from teamlens.core.env import Drawable, Env, Episodes, HasGlobalState
+from teamlens.core.env import Drawable, Env, Episodes, HasGlobalState, HasInfos
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.translation import MisfitError, Translator
 
@@ -23,6 +23,7 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, name: str, env: Env, render_mode: str | None) -> None:
         self._world = world = env.unwrapped
+        self._tell = world.infos if isinstance(world, HasInfos) else None
         modes = ["rgb_array"] if isinstance(world, Drawable) else []
         if render_mode is not None and render_mode not in modes:
             raise unknown("render_mode", render_mode, modes)
@@ -61,7 +62,7 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
             self._artist = self._world.artist(0)
             self._painter, self._stamps = Painter(self._artist.artwork), self._artist.stamps()
             self.metadata["render_fps"] = self._artist.artwork.steps_per_second
-        return self._observations(self.agents), {agent: {} for agent in self.agents}
+        return self._observations(self.agents), self._infos(self.agents)
 
     def step(
         self, actions: Mapping[str, Any]
@@ -76,10 +77,10 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
             self._stamps = self._artist.stamps()
         self.agents = self._names(batch.alive[0])
         addressed = self._names(batch.alive[0] | batch.terminated[0] | batch.truncated[0])
-        infos: Infos = {agent: {} for agent in addressed}
+        infos = self._infos(addressed)
         if not self.agents:
             outcome = self._env.spec.outcomes[batch.outcome[0]]
-            infos = {agent: {"outcome": outcome} for agent in addressed}
+            infos = {agent: own | {"outcome": outcome} for agent, own in infos.items()}
         return (
             self._observations(addressed),
             self._by_agent(batch.rewards, addressed),
@@ -109,6 +110,10 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
             raise TeamlensError(
                 f"{agent} needs an action in {self.action_spaces[agent]}, not {action!r}."
             ) from None
+
+    def _infos(self, agents: list[str]) -> Infos:
+        tell = self._tell
+        return {agent: tell(0, self._seats[agent]) if tell else {} for agent in agents}
 
     def _names(self, mask: Mask) -> list[str]:
         return [agent for agent, wanted in zip(self._seats, mask.tolist(), strict=True) if wanted]

@@ -22,13 +22,12 @@ from teamlens.runs.replays import Replay
 
 
 def team_page(entrant: Entrant, overview: Overview, replays: Mapping[str, Replay]) -> str:
-    return _report(
-        overview,
-        name=_title(entrant),
-        entrant=entrant,
-        curves=curves_table(entrant.run.checkpoints if entrant.run else {}),
-        player=player_data(replays),
-    )
+    return _report(overview, player=player_data(replays), **about(entrant))
+
+
+def about(entrant: Entrant) -> dict[str, Any]:
+    curves = curves_table(entrant.run.checkpoints if entrant.run else {})
+    return {"name": _title(entrant), "entrant": entrant, "curves": curves}
 
 
 def log_page(log: Log, overview: Overview) -> str:
@@ -45,12 +44,12 @@ def _title(entrant: Entrant) -> str:
 
 
 def _report(overview: Overview, **values: Any) -> str:
+    return charted_page("report.html", **vars(overview), overview=overview, **values)
+
+
+def charted_page(template: str, **values: Any) -> str:
     plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
-    return (
-        _templates()
-        .get_template("report.html")
-        .render(vars(overview), overview=overview, plotly=plotly, **values)
-    )
+    return _templates().get_template(template).render(values, plotly=plotly)
 
 
 @cache

@@ -31,7 +31,7 @@ class ProgressBar:
             redirect_stdout=False,
         )
         self._seeds = seeds
-        self._tasks: dict[int, TaskID] = {}
+        self._tasks: dict[str, TaskID] = {}
         self._next_update = 0.0
 
     def __enter__(self) -> Self:
@@ -50,13 +50,14 @@ class ProgressBar:
             return
         pause = _SECONDS_BETWEEN_FRAMES if self._live else _SECONDS_BETWEEN_LINES
         self._next_update = monotonic() + pause
-        label, details = self._label(progress), _details(progress)
+        label = self._label(progress) + f", period {progress.period}" * bool(progress.period)
+        details = _details(progress)
         if not self._live:
             self.say(f"{label} {progress.share:4.0%}  {details}")
             return
-        if progress.seed not in self._tasks:
-            self._tasks[progress.seed] = self._display.add_task(label, total=1, details="")
-        task = self._tasks[progress.seed]
+        if label not in self._tasks:
+            self._tasks[label] = self._display.add_task(label, total=1, details="")
+        task = self._tasks[label]
         self._display.update(task, completed=progress.share, details=details, refresh=True)
 
     def _label(self, progress: Progress) -> str:

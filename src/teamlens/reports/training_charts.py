@@ -26,6 +26,11 @@ def team_curve(curves: pl.DataFrame, evaluation: Evaluation, team: str) -> Figur
     return figure(lines, "environment steps", "team return per episode", xaxis=_STEPS_AXIS)
 
 
+def curve_alone(curves: pl.DataFrame, team: str) -> Figure:
+    lines = _seed_lines(curves, f"team/{team}")
+    return figure(lines, "environment steps", "reward per episode", xaxis=_STEPS_AXIS)
+
+
 def agent_curves(curves: pl.DataFrame, agents: Collection[str]) -> Figure:
     first = curves.filter(seed=curves["seed"][0])
     lines = [

@@ -31,6 +31,12 @@ class Position(PlainData):
     def spent(self) -> tuple[int, float]:
         return self.steps - self.steps_before_budget, self.seconds - self.seconds_before_budget
 
+    def after(self, other: "Position") -> Self:
+        """The same share of its budget, with the other's steps and seconds before it."""
+        sums = {"steps": other.steps, "seconds": other.seconds}
+        sums |= {f"{name}_before_budget": more for name, more in sums.items()}
+        return self.model_copy(update={n: getattr(self, n) + more for n, more in sums.items()})
+
 
 @dataclass(frozen=True)
 class CurveTable:

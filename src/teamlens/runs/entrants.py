@@ -1,6 +1,6 @@
 """Resolves a TEAM, which is a run, a script or a function, into something to play."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import islice
@@ -12,14 +12,14 @@ from teamlens.core.arrays import Tree
 from teamlens.core.code import import_named, names_code
 from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
-from teamlens.core.policy import Policy
+from teamlens.core.policy import Lineup, Policy
 from teamlens.core.settings import plain_key
 from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.opening import env_name, is_matrix, is_trusted
 from teamlens.envs.request import EnvLike
 from teamlens.runs.callables import Actor, CallablePolicy
 from teamlens.runs.checkpoint import Checkpoint, Position
-from teamlens.runs.fit import check_fit
+from teamlens.runs.fit import check_fit, periods_by_episode
 from teamlens.runs.folder import MANIFEST, SEED_PREFIX, RunFolder, resume_command
 from teamlens.runs.keys import Sections, gather_keys, overridden
 from teamlens.runs.manifest import Manifest
@@ -34,10 +34,18 @@ class RunSource:
     folder: RunFolder
     checkpoints: Mapping[int, Checkpoint]
     """By seed, as they were when the policies were read, without the state for training."""
+    earlier: tuple[Mapping[int, Checkpoint], ...] = ()
+    """The same for the periods before the last."""
 
     @property
     def positions(self) -> dict[int, Position]:
-        return {seed: saved.position for seed, saved in self.checkpoints.items()}
+        """With the steps and seconds of all periods."""
+        positions = {seed: saved.position for seed, saved in self.checkpoints.items()}
+        for period in self.earlier:
+            positions = {
+                n: at.after(period[n].position) for n, at in positions.items() if n in period
+            }
+        return positions
 
     @property
     def seconds(self) -> float:
@@ -56,6 +64,10 @@ class Entrant:
     policies: Mapping[int | None, PolicyMaker]
     """By training seed. A script has the single key None."""
     run: RunSource | None = None
+
+    @property
+    def is_trader(self) -> bool:
+        return self.env.name == "market"
 
     def first(self, seeds: int) -> "Entrant":
         return replace(self, policies=dict(islice(self.policies.items(), seeds)))
@@ -105,7 +117,7 @@ class Setup:
         # The same code may come under another name, such as a file's where it was a function's.
         names = own.name, env_name(source)
         is_own = not is_matrix(source) and (names[0] == names[1] or not any(map(is_trusted, names)))
-        inherited = {k: v for k, v in own.settings.items() if is_own or k == "messages"}
+        inherited = {k: v for k, v in own.values.items() if is_own or k == "messages"}
         if isinstance(source, str) and source in ENVIRONMENTS.paths:
             given = [*map(plain_key, self.keys["env"])]
             for key in ENVIRONMENTS[source].settings_type.displaced_by(given):
@@ -148,10 +160,14 @@ def _resolve_callable(team: Any, setup: Setup) -> Entrant:
 def run_entrant(name: str, folder: RunFolder, seeds: Iterable[int], recipe: EnvRecipe) -> Entrant:
     saved = read_checkpoints(folder, seeds)
     check_fit(folder.manifest, recipe.spec)
+    earlier = [read_checkpoints(each, saved) for each in folder.periods[:-1]]
+    turns = periods_by_episode(folder.manifest.spec, recipe.spec)
     policies: dict[int | None, PolicyMaker] = {
-        seed: _thawing(folder.manifest, checkpoint.weights) for seed, checkpoint in saved.items()
+        seed: _thawing(folder.manifest, [each[seed].weights for each in (*earlier, saved)], turns)
+        for seed in saved
+        if all(seed in each for each in earlier)
     }
-    return Entrant(name, recipe, policies, RunSource(folder, saved))
+    return Entrant(name, recipe, policies, RunSource(folder, saved, tuple(earlier)))
 
 
 def is_one_seed(path: Path) -> bool:
@@ -182,9 +198,16 @@ def read_checkpoints(folder: RunFolder, seeds: Iterable[int]) -> dict[int, Check
     return found
 
 
-def _thawing(manifest: Manifest, weights: Tree) -> PolicyMaker:
-    """Of a thousand seeds, most may never be asked to play."""
-    thaw = cache(lambda: manifest.policy(weights))
+def _thawing(manifest: Manifest, weights: Sequence[Tree], turns: Sequence[int]) -> PolicyMaker:
+    """Of a thousand seeds, most may never be asked to play. `weights` are by period."""
+
+    @cache
+    def thaw() -> Policy:
+        if len({*turns}) == 1:
+            return manifest.policy(weights[turns[0]])
+        seatings = [[period] * len(manifest.spec.agents) for period in turns]
+        return Lineup([*map(manifest.policy, weights)], seatings)
+
     return lambda env: thaw()
 
 

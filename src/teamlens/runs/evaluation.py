@@ -40,6 +40,12 @@ def fresh_episodes(seed: int, count: int = 1, first: int = 0) -> Episodes:
     return Episodes(asked.seed, "test", asked.episode, asked.episode + asked.episodes)
 
 
+def on_offer(entrant: Entrant, episodes: Episodes) -> Episodes:
+    """A history has only so many tests, and playing them twice would feign more evidence."""
+    history = entrant.env.spec.history
+    return episodes.part(0, len(history.starts)) if history else episodes
+
+
 def check_size(entrant: Entrant, episodes: Episodes) -> None:
     most = _MOST_AGENT_EPISODES // (len(entrant.env.spec.agents) * len(entrant.policies))
     if len(episodes) > most:
@@ -49,6 +55,8 @@ def check_size(entrant: Entrant, episodes: Episodes) -> None:
 def fit_to_budget(
     entrant: Entrant, episodes: Episodes, seconds: float, stretch: float = 1
 ) -> Episodes:
+    if entrant.env.spec.history:
+        return episodes
     baselines = len(entrant.env.blueprint.baselines)
     contenders = baselines + len(entrant.policies) * (
         1 + baselines * len(_rivals(entrant.env.spec))
@@ -91,7 +99,7 @@ def evaluate_entrant(
         team=entrant.name,
         env=recipe.name,
         seed=episodes.seed,
-        cut_short=len(episodes) < wanted,
+        cut_short=len(episodes) < wanted and not spec.history,
         seeds=seeds,
         baselines=baselines,
         paired=paired,

@@ -1,5 +1,7 @@
 """Whether a trained team can play in an environment."""
 
+from bisect import bisect_right
+from datetime import datetime, timedelta
 from typing import Any
 
 from teamlens.core.errors import TeamlensError
@@ -21,6 +23,11 @@ def check_fit(run: Manifest, offered: Spec) -> None:
                 f"{now.name} was trained on {_spaces(trained, seat)}, but this environment has "
                 f"{_spaces(offered, seat)}."
             )
+    if trained.history and offered.history and trained.features != offered.features:
+        raise TeamlensError(
+            f"The team was trained on {', '.join(trained.features)}, in that order, but this "
+            f"environment has {', '.join(offered.features)}."
+        )
     if trained.layout and offered.layout and trained.layout != offered.layout:
         raise TeamlensError(
             "This environment lays out its observations differently from the run's."
@@ -29,6 +36,20 @@ def check_fit(run: Manifest, offered: Spec) -> None:
         raise TeamlensError(
             "This environment has other discrete states than the run's tables were made for."
         )
+
+
+def periods_by_episode(trained: Spec, offered: Spec) -> list[int]:
+    """For each test episode: the last period whose policy has seen nothing after its start."""
+    if not (trained.history and offered.history):
+        return [trained.periods - 1]
+    cutoffs, starts = trained.history.cutoffs, offered.history.starts
+    if starts[0] < cutoffs[0]:
+        first, seen = (datetime(1970, 1, 1) + timedelta(seconds=s) for s in (starts[0], cutoffs[0]))
+        raise TeamlensError(
+            f"The test would begin on {first:%Y-%m-%d}, and the run was trained on prices up to "
+            f"{seen:%Y-%m-%d}. Set env.test_from={seen + timedelta(days=1):%Y-%m-%d} or later."
+        )
+    return [bisect_right(cutoffs, start) - 1 for start in starts]
 
 
 def _form(agent: Agent) -> Any:

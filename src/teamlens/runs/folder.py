@@ -51,7 +51,9 @@ class RunFolder:
                     f"{path} was written by a newer teamlens (format {fields['format']}; this "
                     f"version reads up to {FORMAT}). Upgrade teamlens to open it."
                 )
-            return cls(path, Manifest.model_validate(fields))
+            manifest = Manifest.model_validate(fields)
+            manifest.env.kept_in(path)
+            return cls(path, manifest)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "contents"
@@ -78,6 +80,8 @@ class RunFolder:
                     f"The run would overwrite {path / REPORT}. Choose another --out."
                 )
             folder = cls(path, manifest)
+            for key, copy in manifest.env.blueprint.inputs.items():
+                write_file(path / copy.place(key), copy.content)
             folder.save_manifest(furnish(manifest, path))
             yield folder
 
@@ -87,9 +91,18 @@ class RunFolder:
         """Open a run that no other process can train while the context lasts."""
         cls.open(path)  # first, so that a wrong path is not left with a lock file
         with _locked(path):
-            for leftover in path.glob(f"{SEED_PREFIX}*/{PARTIAL_FILES}"):
+            for leftover in path.glob(f"**/{SEED_PREFIX}*/{PARTIAL_FILES}"):
                 leftover.unlink()
             yield cls.open(path)
+
+    @property
+    def periods(self) -> list["RunFolder"]:
+        """Where each period's checkpoints lie, from the first. The last is this folder."""
+        earlier = (
+            RunFolder(self.path / f"period-{n + 1}", self.manifest.model_copy(update={"period": n}))
+            for n in range(self.manifest.spec.periods - 1)
+        )
+        return [*earlier, self]
 
     def save_manifest(self, manifest: Manifest) -> None:
         write_file(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
@@ -130,8 +143,8 @@ class RunFolder:
         return checkpoint
 
     def is_finished(self, position: Position) -> bool:
-        budgets = self.manifest.budgets
-        return position.budget == len(budgets) - 1 and budgets[-1].share_spent(*position.spent) == 1
+        is_current = position.budget == len(self.manifest.budgets) - 1
+        return is_current and self.manifest.budget.share_spent(*position.spent) >= 1 - 1e-9
 
     def _file(self, seeds: range, name: str) -> Path:
         last = f"-{seeds[-1]}" * (len(seeds) > 1)

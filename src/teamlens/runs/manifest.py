@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
+from math import ceil
 from typing import Self
 
 from pydantic import Field, model_validator
@@ -60,6 +61,8 @@ class Manifest(PlainData):
     budgets: tuple[Budget, ...] = Field(min_length=1)
     """The first budget, then each extension. Only the last is still being spent."""
     spec: Spec
+    period: int = Field(default=-1, exclude=True)
+    """Which of the spec's periods this is the view of. The run's own checkpoints are the last's."""
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -74,6 +77,16 @@ class Manifest(PlainData):
     def cohorts(self) -> list[range]:
         stop = self.seeds[-1] + 1
         return [range(n, min(n + self.together, stop)) for n in self.seeds[:: self.together]]
+
+    @property
+    def budget(self) -> Budget:
+        """What each period has of the one that is being spent."""
+        whole, periods = self.budgets[-1], self.spec.periods
+        steps, seconds = (
+            whole.steps and ceil(whole.steps / periods),
+            whole.seconds and whole.seconds / periods,
+        )
+        return Budget(steps=steps, seconds=seconds)
 
     @property
     def is_bound(self) -> bool:
@@ -115,5 +128,6 @@ class Manifest(PlainData):
         recipes = [(recipe.name, recipe.settings) for recipe in (self.env, *self.learners.values())]
         # Without defaults, a field that a later version adds leaves the fingerprint as it was.
         spec = self.spec.model_dump(mode="json", exclude_defaults=True)
-        text = json.dumps([recipes, spec, self.lanes, seeds[0], len(seeds)], sort_keys=True)
+        cohort = [seeds[0], len(seeds), *[self.period] * (self.period >= 0)]
+        text = json.dumps([recipes, spec, self.lanes, *cohort], sort_keys=True)
         return f"{zlib.crc32(text.encode()):08x}"

@@ -18,6 +18,8 @@ class Progress:
     """Each team's mean return in recent training episodes; empty until some have ended."""
     seeds: int = 1
     """How many are training together, from `seed` on."""
+    period: str = ""
+    """Such as "2 of 4", where a seed trains a policy for each period of a history."""
 
 
 Listener: TypeAlias = Callable[[Progress], None]

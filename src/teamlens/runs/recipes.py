@@ -15,6 +15,7 @@ from teamlens.core.arrays import Tree
 from teamlens.core.code import check_complete, import_named, name_for, names_code
 from teamlens.core.env import Blueprint, Env
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import Input
 from teamlens.core.learner import Learner
 from teamlens.core.plain import PlainData
 from teamlens.core.policy import Policy
@@ -38,6 +39,10 @@ class Recipe(PlainData):
 class EnvRecipe(Recipe):
     facts: dict[str, Any] = {}  # noqa: RUF012 (Pydantic copies it)
     """The `spec.` keys of an environment that is not built in."""
+    inputs: tuple[str, ...] = ()
+    """The settings that name a copy in the run's folder."""
+    _home: Path = PrivateAttr(Path())
+    _originals: dict[str, str] = PrivateAttr({})
     _blueprint: Blueprint | None = PrivateAttr(None)
 
     @classmethod
@@ -45,13 +50,38 @@ class EnvRecipe(Recipe):
         """`options` are the further fields of a `Request`."""
         request = Request(source, values, **options)
         opened = open_environment(request)
-        recipe = cls(name=env_name(source), settings=opened.settings, facts=opened.facts)
+        copies = {key: each.place(key) for key, each in opened.blueprint.inputs.items()}
+        settings = opened.settings | copies
+        recipe = cls(
+            name=env_name(source), settings=settings, facts=opened.facts, inputs=(*copies,)
+        )
+        recipe._originals = {key: opened.settings[key] for key in copies}
         return recipe._with(replace(opened.blueprint, one_at_a_time=request.for_callable))
 
     def again(self, source: EnvLike | None = None, workers: int | None = None) -> Self:
         """A saved recipe, ready to build, under the name that it had."""
-        request = Request(source or self.source, self.settings, self.facts, workers)
+        request = Request(source or self.source, self.values, self.facts, workers)
         return self._with(open_environment(request).blueprint)
+
+    def kept_in(self, home: Path) -> None:
+        self._home = home
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The settings, with paths that can be opened."""
+        return self.settings | {
+            key: self._originals.get(key) or self._copy(key) for key in self.inputs
+        }
+
+    def _copy(self, key: str) -> str:
+        file = self._home / self.settings[key]
+        if (
+            not file.is_file()
+            or Input(file.read_bytes(), file.suffix).place(key) != self.settings[key]
+        ):
+            cause = "not what was copied in" if file.exists() else "missing"
+            raise TeamlensError(f"{file} is damaged: it is {cause}. Restore it from a copy.")
+        return str(file)
 
     def batched(self) -> Self:
         """For scripts and the random team, which can always play many episodes at once."""

@@ -48,9 +48,9 @@ class Replica:
         if not fixed and not teachers and all(views := manifest.views(spec)):
             env.limit_observations(max(view.reach for side in views for view in side or ()))
         if isinstance(env, Bound):
-            env.reset_apart([Episodes(seed, "train") for seed in seeds])
+            env.reset_apart([Episodes(seed, "train", period=manifest.period) for seed in seeds])
         else:
-            env.reset(Episodes(seeds[0], "train"))
+            env.reset(Episodes(seeds[0], "train", period=manifest.period))
         self._learners = {side: self._learner(each) for side, each in manifest.learners.items()}
         offered = (learner.threads for learner in self._learners.values())
         env.unwrapped.threads = max(offered, key=lambda threads: threads.count)

@@ -22,6 +22,11 @@ Interrupts = AbstractContextManager[Event]
 
 def train_run(folder: RunFolder, listener: Listener) -> list[int]:
     """Returns the seeds that had nothing left to spend."""
+    spent = [{*_train_period(each, listener)} for each in folder.periods]
+    return sorted(set.intersection(*spent))
+
+
+def _train_period(folder: RunFolder, listener: Listener) -> list[int]:
     cohorts = folder.manifest.cohorts
     if folder.manifest.is_bound and min(len(cohorts), usable_cores()) > 1:
         trained = _train_on_every_core(folder, listener)
@@ -92,7 +97,7 @@ def _train_cohort(
 class _Spender:
     def __init__(self, folder: RunFolder, seeds: range, replica: Replica, start: Position) -> None:
         self._folder, self._seeds, self._replica = folder, seeds, replica
-        self._budget, self._lanes = folder.manifest.budgets[-1], folder.manifest.lanes
+        self._budget, self._lanes = folder.manifest.budget, folder.manifest.lanes
         self._position, self.saved_steps = start, start.steps
         if start.budget != (current := len(folder.manifest.budgets) - 1):
             before = {"steps_before_budget": start.steps, "seconds_before_budget": start.seconds}
@@ -157,6 +162,7 @@ class _Spender:
 
     def _tell(self, listener: Listener) -> None:
         place, seeds = self._position, self._seeds
+        manifest, periods = self._folder.manifest, self._folder.manifest.spec.periods
         returns = self._replica.curve.latest_returns()
         listener(
             Progress(
@@ -167,5 +173,6 @@ class _Spender:
                 place.seconds,
                 returns,
                 len(seeds),
+                f"{manifest.period % periods + 1} of {periods}" * (periods > 1),
             )
         )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from teamlens.core.env import PolicyMaker
-from teamlens.core.errors import unknown
+from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.learner import TeacherSettings
 from teamlens.runs.entrants import open_seeds, read_checkpoints, run_entrant
 from teamlens.runs.folder import RunFolder
@@ -24,6 +24,8 @@ def teachers_of(manifest: Manifest, home: Path) -> dict[str, PolicyMaker]:
         if not (path := home / Path(name).expanduser()).exists() and not path.parent.name:
             raise unknown("teacher, as a run folder or script,", name, scripts)
         folder, seeds = open_seeds(path, None)
+        if folder.manifest.spec.history and manifest.spec.history:
+            raise TeamlensError(f"{name} cannot teach here: it may have seen the test's prices.")
         teachers[side] = run_entrant(name, folder, seeds[:1], manifest.env).policies[seeds[0]]
     return teachers
 
@@ -36,7 +38,8 @@ def copy_teachers(manifest: Manifest, home: Path) -> Manifest:
             continue
         source, (seed, *_) = open_seeds(Path(name).expanduser(), None)
         saved, place = read_checkpoints(source, [seed])[seed], f"{TEACHERS}/{number}"
-        alone = source.manifest.model_copy(update={"seeds": (seed,), "together": 1})
+        spec = source.manifest.spec.model_copy(update={"history": None})  # the last period alone
+        alone = source.manifest.model_copy(update={"seeds": (seed,), "together": 1, "spec": spec})
         copy = RunFolder(home / place, alone)
         copy.save_manifest(alone)
         copy.save_cohort(

@@ -3,11 +3,13 @@
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
+from itertools import product
 from math import ceil
 from typing import Any
 
 from pydantic import Field
 
+from teamlens.core.errors import TeamlensError
 from teamlens.core.learner import BoundLearner
 from teamlens.core.machine import check_memory, usable_cores
 from teamlens.core.settings import Settings, parse_settings
@@ -47,6 +49,8 @@ def plan_run(
     """Check everything that can be checked before a folder is made."""
     count = parse_settings(_Seeds, {"seed": seed, "seeds": seeds}, "")
     spec = recipe.spec
+    if recipe.blueprint.untrainable:
+        raise TeamlensError(recipe.blueprint.untrainable)
     learners = learner_recipes(algo or recipe.blueprint.default_learner, values, recipe.blueprint)
     lanes = _plan_lanes(spec, learners)
     usual = dict(recipe.blueprint.default_budget)
@@ -114,7 +118,7 @@ def prepare_resume(folder: RunFolder, budget: Budget | None) -> None:
     manifest = folder.manifest
     for learner in manifest.learners.values():
         _ = learner.parsed
-    for cohort in manifest.cohorts:
-        folder.cohort_checkpoint(cohort)
+    for period, cohort in product(folder.periods, manifest.cohorts):
+        period.cohort_checkpoint(cohort)
     if budget is not None:
         folder.save_manifest(manifest.model_copy(update={"budgets": (*manifest.budgets, budget)}))

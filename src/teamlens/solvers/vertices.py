@@ -50,7 +50,7 @@ def exact_minimax(payoffs: Array) -> list[Array]:
     gains = np.array([0, 0, *[Fraction(-1)] * columns])
     bases = _first_basis(np.vstack([table, gains]), rows)
     while (gains := bases.tableaus[0, -1, 2:]).min() < 0:
-        column = gains.argmin(keepdims=True)
+        column = gains.argmin(0, keepdims=True)
         _pivoted(bases, _leaving_rows(bases.tableaus[:, :-1], 0)[0, column], column)
     weights = np.zeros((2, columns + rows), object)
     weights[0, bases.free[0]], weights[1, bases.basic[0]] = gains, bases.tableaus[0, :-1, 0]

@@ -87,6 +87,26 @@ def explain_snapshots(
     ), plots
 
 
+def explain_numbers(
+    features: Sequence[Feature], values: Array, group: Array, target: str, caveat: str
+) -> tuple[Explanation, Plots]:
+    """Whether and how `features` predict `values` in the groups of rows that were held out."""
+    task = Task(values, 0, np.zeros(len(values), int), group)
+    if obstacle := _obstacle(task, features, group):
+        return Explanation(skill=obstacle), []
+    base, fit = _fit(task, []), _fit(task, features)
+
+    def describe(verdict: Verdict, ranked: Sequence[Part]) -> str:
+        if verdict != "detected":
+            return _describe(target, verdict, ranked).replace("episodes", "stretches")
+        return f"The observation accounts for {ranked[0].effect:.0%} of the variance in {target}."
+
+    part, unit = _gain("observation", task, base, base, fit), "share of held-out variance"
+    skill = judge({"skill": Evidence([part], unit, len(values), describe, [caveat])})["skill"]
+    ranked, plots = _attribute(features, fit, 0) if skill.verdict == "detected" else ([], [])
+    return Explanation(skill=skill, features=tuple(ranked), target=target), plots
+
+
 def _pose_task(
     snapshots: Snapshots, outcomes: Sequence[str], group: Array
 ) -> tuple[Task, str, int] | None:

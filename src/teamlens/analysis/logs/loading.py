@@ -10,13 +10,14 @@ from teamlens.analysis.logs.options import LogOptions
 from teamlens.core.errors import TeamlensError
 from teamlens.core.tables.files import LINE, OVERFLOW, Table, open_table, reading
 from teamlens.core.tables.numbers import parse_numbers, share_of_words
-from teamlens.core.tables.times import parse_times
+from teamlens.core.tables.times import Spelling, parse_times
 
 _SAMPLE_ROWS = 1000
 _FEW_VALUES = 50
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _NO_LABEL = ["", "NA", "N/A", "#N/A", "n/a", "NaN", "nan"]
 _UNREAD = " unread"
+_TIME_REMEDY = "Give its spelling with --time-format, such as '%d/%m/%Y %H:%M:%S'."
 _UNUSED = ("terminated", "truncated")
 
 
@@ -62,20 +63,21 @@ def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOption
     failed = (pl.col(name).is_not_null() & _number(name, pl.String()).is_null() for name in spelled)
     rows = raw.select(
         LINE,
-        pl.col(f"^{OVERFLOW}$").is_not_null(),
+        pl.col(f"^{OVERFLOW}$"),
         *map(_label, labels),
         *(pl.col(name).cast(pl.String) for name in stamps),
         *(_number(name, sample[name].dtype) for name in numbers),
         pl.any_horizontal(False, *failed).alias(_UNREAD),
     ).collect(engine="streaming")
-    _check_widths(table, rows)
+    table.check_widths(rows)
     if rows[_UNREAD].any():
         rows = rows.with_columns(
             _respelled(table, raw.select(LINE, pl.col(spelled).cast(pl.String)).collect())
         )
     if stamps:
         named = rows.select(LINE, pl.col(TIME).alias("time"))
-        rows = rows.with_columns(parse_times(table, named, "time", options.time_format).alias(TIME))
+        times = parse_times(table, named, "time", Spelling(options.time_format, _TIME_REMEDY))
+        rows = rows.with_columns((times["time"].dt.epoch("us") / 1e6).alias(TIME))
     return rows.drop(_UNREAD, OVERFLOW, strict=False).with_columns(
         pl.selectors.float().fill_nan(None)
     )
@@ -105,14 +107,6 @@ def _holds_words(name: str, text: pl.Series) -> bool:
 def _label(name: str) -> pl.Expr:
     text = pl.col(name).cast(pl.String)
     return pl.when(~text.is_in(_NO_LABEL)).then(text).cast(pl.Categorical)
-
-
-def _check_widths(table: Table, rows: pl.DataFrame) -> None:
-    if OVERFLOW in rows.columns and rows[OVERFLOW].any():
-        raise TeamlensError(
-            f"{table.place(rows.filter(OVERFLOW)[LINE][0])} has more fields than the header. A "
-            f"value that holds {table.separator!r} must be in quotes."
-        )
 
 
 def _has_dates(sample: pl.Series) -> bool:

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -31,13 +31,32 @@ class Table:
     def place(self, line: int) -> str:
         return f"{self.path}, {'row' if self.path.suffix.lower() == '.parquet' else 'line'} {line}"
 
+    def check_widths(self, rows: pl.DataFrame) -> None:
+        if OVERFLOW in rows.columns and rows[OVERFLOW].count():
+            raise TeamlensError(
+                f"{self.place(rows.drop_nulls(OVERFLOW)[LINE][0])} has more fields "
+                f"than the header. A value that holds {self.separator!r} must be in quotes."
+            )
+
+
+@dataclass(frozen=True)
+class Header:
+    titles: list[str]
+    last_line: int
+    """Counted from 0."""
+
+
+Retitle = Callable[[list[list[str]], int], Header]
+"""From a file's first lines, as fields, and the index of its header among them."""
+
 
 def plain_name(name: str) -> str:
     return re.sub(r"[\s-]+", "_", name.strip().lower())
 
 
-def open_table(path: Path, expected: Collection[str]) -> Table:
-    """The header is the first line that has the most of the `expected` plain names."""
+def open_table(path: Path, expected: Collection[str], retitle: Retitle | None = None) -> Table:
+    """The header is the first line that has the most of the `expected` plain names. `retitle`
+    reads headers of several lines."""
     ending = path.suffix.lower()
     if ending not in ENDINGS:
         raise unknown("file ending", path.suffix, ENDINGS)
@@ -46,7 +65,7 @@ def open_table(path: Path, expected: Collection[str]) -> Table:
             return Table(path, _named(pl.scan_parquet(path, glob=False), path))
         if ending in (".jsonl", ".ndjson"):
             return Table(path, _named(pl.scan_ndjson(path, infer_schema_length=None), path))
-        return _open_delimited(path, expected)
+        return _open_delimited(path, expected, retitle)
 
 
 @contextmanager
@@ -60,20 +79,25 @@ def reading(path: Path) -> Iterator[None]:
         raise TeamlensError(f"Cannot read {path}: {cause}.") from None
 
 
-def _open_delimited(path: Path, expected: Collection[str]) -> Table:
+def _open_delimited(path: Path, expected: Collection[str], retitle: Retitle | None) -> Table:
     with path.open(encoding="utf-8-sig", newline="") as file:
         lines = list(islice(file, _HEADER_SEARCH_LINES))
     if not any(line.strip() for line in lines):
         raise TeamlensError(f"{path} is empty.")
-    candidates = [
-        (index, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True), []))
-        for index, line in enumerate(lines)
-        for separator in _SEPARATORS
-    ]
+    split = {
+        mark: [
+            next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for line in lines
+        ]
+        for mark in _SEPARATORS
+    }
+    candidates = [(n, mark, split[mark][n]) for n in range(len(lines)) for mark in _SEPARATORS]
     index, separator, header = max(
         candidates,
         key=lambda each: (sum(plain_name(name) in expected for name in each[2]), len(each[2])),
     )
+    if retitle:
+        whole = retitle(split[separator], index)
+        header, index = whole.titles, whole.last_line
     # One spare column shows a row with too many fields, which would otherwise shift its values.
     names = [str(number) for number in range(len(header) + 1)]
     text = pl.scan_csv(

@@ -1,0 +1,1 @@
+"""Traders who buy, sell or hold, on simulated or real prices."""

@@ -1,0 +1,1 @@
+"""Prices, macro series and news, read from files as people download them."""

@@ -1,0 +1,189 @@
+"""Retrieves what was written about the asset before each decision, as its sentiment."""
+
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from teamlens.core.errors import TeamlensError
+from teamlens.core.files import Input
+from teamlens.core.tables.files import LINE, reading
+from teamlens.envs.market.data.cells import Sheet, known_from
+from teamlens.envs.market.data.columns import CLOCKS, DATES, TICKERS, Names, match_columns
+from teamlens.envs.market.data.macro import Known
+from teamlens.envs.market.data.sentiment import score_texts
+from teamlens.envs.market.data.settings import NewsSettings
+
+_NAMES: Names = {
+    "date": (
+        *("published", "publishedat", "publishedutc", "timepublished", "pubdate"),
+        *("publicationdate", "createdat", *DATES),
+    ),
+    "clock": CLOCKS,
+    "ticker": (*TICKERS, "tickers", "symbols", "stocksymbol"),
+    "headline": ("headline", "headlines", "title", "articletitle", "news"),
+    "text": ("text", "body", "content", "article", "summary", "description"),
+    "sentiment": ("sentiment", "sentimentscore"),
+}
+_MOODS = {"positive": "1", "bullish": "1", "neutral": "0", "negative": "-1", "bearish": "-1"}
+_PASSAGE_WORDS, _TREND_SPAN = 80, 20
+_REPORT_ENDINGS = (".txt", ".md")
+
+
+def load_news(
+    path: Path, settings: NewsSettings, ticker: str | None, decisions: pl.Series, zone: str
+) -> tuple[Known, Input]:
+    """`path` is a table, or a folder of reports. A run keeps the scores, and so needs no model."""
+    kept = _kept_scores(path)
+    items, notes = kept or _scored_items(path, settings, ticker, zone)
+    # An item counts from the first decision after it. One that comes at the close is too late.
+    bars = np.searchsorted(decisions.to_numpy(), items["known"].to_numpy(), "right")
+    scores = items["sentiment"].to_numpy()
+    scores = scores / np.maximum.accumulate(np.maximum(np.abs(scores), 1))
+    # What was out before the prices begin is old news.
+    inside = (bars > 0) & (bars < len(decisions))
+    count, total = (np.bincount(bars[inside], w, len(decisions)) for w in (None, scores[inside]))
+    if not inside.any():
+        raise TeamlensError(
+            f"{path}: none of the {len(items):,} items about the asset falls within the prices' "
+            "dates. Check env.asset and the dates."
+        )
+    features = pl.DataFrame({"sentiment": total / np.maximum(count, 1), "news": np.log1p(count)})
+    trend = pl.col("sentiment").ewm_mean(span=_TREND_SPAN, adjust=False) * _TREND_SPAN**0.5
+    known = Known(features.with_columns(sentiment_trend=trend), notes)
+    return known, Input(path.read_bytes() if kept else _as_file(items, notes), ".parquet")
+
+
+def _as_file(items: pl.DataFrame, notes: tuple[str, ...]) -> bytes:
+    items.write_parquet(file := io.BytesIO(), metadata={"teamlens": "\n".join(notes)})
+    return file.getvalue()
+
+
+def _kept_scores(path: Path) -> tuple[pl.DataFrame, tuple[str, ...]] | None:
+    if path.suffix.lower() != ".parquet":
+        return None
+    with reading(path), path.open("rb") as file:
+        notes = pl.read_parquet_metadata(file).get("teamlens")
+        return (
+            None if notes is None else (pl.read_parquet(path, glob=False), (*notes.splitlines(),))
+        )
+
+
+def _scored_items(
+    path: Path, settings: NewsSettings, ticker: str | None, zone: str
+) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """When each item about the asset was `known`, and its `sentiment`, in order of time."""
+    rows, notes = _reports(path) if path.is_dir() else _table(path, settings, zone)
+    names = [each.strip() for each in (settings.asset or "").split(",") if each.strip()]
+    passages = _retrieved(path, rows, names, ticker)
+    if "sentiment" in rows.columns:
+        source = "the file's sentiment column"
+    else:
+        texts = passages["passage"].to_list()
+        passages = passages.with_columns(sentiment=score_texts(texts, settings.sentiment_model))
+        model = Path(settings.sentiment_model)
+        source = (
+            f"{model.name if model.exists() else settings.sentiment_model}, which may have been "
+            "trained on text from after these dates"
+        )
+    items = passages.group_by(LINE).agg(pl.col("known").first(), pl.col("sentiment").mean())
+    notes.append(f"{len(items):,} of {len(rows):,} items concern the asset. Scored by {source}.")
+    return items.sort("known", LINE).drop(LINE), tuple(notes)
+
+
+def _table(path: Path, settings: NewsSettings, zone: str) -> tuple[pl.DataFrame, list[str]]:
+    sheet = Sheet(path, _NAMES, settings, "env.")
+    columns = match_columns(sheet.titles, _NAMES)
+    if "date" not in columns or not columns.keys() & {"headline", "text", "sentiment"}:
+        raise TeamlensError(
+            f"{path} needs a column named date, and one named headline, text or sentiment. Its "
+            f"columns: {', '.join(sheet.titles[:12])}."
+        )
+    rows = sheet.rows(columns)
+    sheet.dropped(rows["date"].null_count(), "of news without a date")
+    lists = pl.selectors.by_dtype(pl.List(pl.String)).list.join(",")
+    rows = rows.drop_nulls("date").with_columns(lists)
+    rows = rows.with_columns(pl.col("^(ticker|headline|text|clock)$").cast(pl.String))
+    if "clock" in columns:
+        day = pl.col("date").cast(pl.String)
+        rows = rows.with_columns(date=pl.concat_str(day, "clock", separator=" ", ignore_nulls=True))
+    if "sentiment" in columns:
+        moods = pl.col("sentiment").cast(pl.String).str.to_lowercase().replace(_MOODS)
+        rows = sheet.numbers(rows.with_columns(moods), ["sentiment"])
+        scored = rows.filter(pl.col("sentiment").is_finite())
+        sheet.dropped(len(rows) - len(scored), "of news without a sentiment")
+        rows = scored
+    return rows.with_columns(known=known_from(sheet.times(rows, "date", ""), zone)), sheet.notes
+
+
+def _reports(folder: Path) -> tuple[pl.DataFrame, list[str]]:
+    """Text files with the day of publication in their names."""
+    files = sorted(each for each in folder.iterdir() if each.suffix.lower() in _REPORT_ENDINGS)
+    texts = []
+    for file in files:
+        with reading(file):
+            texts.append(file.read_text("utf-8-sig"))
+    columns = {"name": [each.name for each in files], "text": texts}
+    rows = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).with_row_index(LINE)
+    day = pl.col("name").str.extract(r"(\d{4}[-_.]?\d\d[-_.]?\d\d)").str.replace_all(r"\D", "")
+    end = day.str.to_datetime("%Y%m%d", time_unit="us", strict=False).dt.offset_by("1d")
+    dated = rows.with_columns(known=end.dt.offset_by("-1us")).drop_nulls("known")
+    if not len(dated):
+        raise TeamlensError(f"{folder} holds no report named like 2023-04-12-results.txt.")
+    undated = len(rows) - len(dated)
+    return dated, [f"Dropped {undated:,} reports without a date in their name."] * bool(undated)
+
+
+def _retrieved(
+    path: Path, rows: pl.DataFrame, names: list[str], ticker: str | None
+) -> pl.DataFrame:
+    """The passages that concern the asset: all of an item whose ticker or headline names it, and
+    of other items those that do."""
+    has_tickers = "ticker" in rows.columns and rows["ticker"].count()
+    if has_tickers and not names and not ticker and rows["ticker"].drop_nulls().n_unique() > 1:
+        raise TeamlensError(f"{path} is about several tickers. Name yours with env.asset.")
+    wordy = [name for name in ("headline", "text") if name in rows.columns]
+    whole = pl.concat_str(pl.lit(""), *wordy, separator="\n\n", ignore_nulls=True)
+    if "sentiment" in rows.columns:
+        rows = rows.with_columns(passage=whole)
+    else:
+        cut = [_passages(text) for text in rows.select(whole).to_series()]
+        rows = rows.with_columns(passage=pl.Series(cut, dtype=pl.List(pl.String)))
+        rows = rows.filter(pl.col("passage").list.len() > 0).explode("passage", empty_as_null=False)
+    tags = [*names, *[ticker] * bool(ticker)] if has_tickers else []
+    if not (names or tags) or (not wordy and not has_tickers):
+        return rows
+    tests = (
+        [pl.col("ticker").str.to_uppercase().str.contains(_any_word(tags, True))] if tags else []
+    )
+    named_in = ["passage", *wordy[:1] * ("headline" in wordy)] if names else []
+    tests += [pl.col(column).str.contains(_any_word(names, False)) for column in named_in]
+    return rows.filter(pl.any_horizontal(tests))
+
+
+def _any_word(words: list[str] | list[str | None], as_upper: bool) -> str:
+    """A name in capitals must stand in capitals, or the ticker ALL would be in all news."""
+    patterns = (
+        pl.escape_regex(word.upper())
+        if as_upper or word.isupper()
+        else f"(?i:{pl.escape_regex(word)})"
+        for word in filter(None, words)
+    )
+    return rf"(?:^|\W)(?:{'|'.join(patterns)})(?:$|\W)"
+
+
+def _passages(text: str) -> list[str]:
+    """Whole sentences of one paragraph, up to a length that a model reads at once."""
+    passages = []
+    for paragraph in re.split(r"\n\s*\n", text):
+        words: list[str] = []
+        for word in paragraph.split():
+            words.append(word)
+            at_stop = len(words) >= _PASSAGE_WORDS / 2 and word.endswith((".", "!", "?"))
+            if at_stop or len(words) == 2 * _PASSAGE_WORDS:
+                passages.append(" ".join(words))
+                words = []
+        passages += [" ".join(words)] * bool(words)
+    return passages
