@@ -20,6 +20,18 @@ VARIANTS = {
     "pursuit by self-play": ("pursuit", {"samurai": "learner", "size": 7, "tracking": False}),
     "crowded pursuit": ("pursuit", {"moves": "simultaneous", "style": "maze", "assassins": 9}),
     "continuous self-play": ("pursuit-continuous", {"samurai": "learner", "size": 8}),
+    "crowded market": (
+        "market",
+        {
+            "traders": 2,
+            "adversary": True,
+            "noise": 2,
+            "momentum": 3,
+            "reversion": 1,
+            "signal": 0.1,
+            "stress": "delay",
+        },
+    ),
     "spread with messages": ("spread", {"messages": 3}),
 }
 WORLDS = {name: (name, {}) for name in ENVIRONMENTS} | VARIANTS

@@ -53,7 +53,8 @@ def undiagnosable(subject: str, team: str) -> Diagnosis:
         "descriptions": {},
         "notes": (),
     }
-    return Diagnosis(subject=subject, team=team, **plain, **dict.fromkeys(QUESTIONS, finding))
+    plain |= dict.fromkeys(QUESTIONS, finding)
+    return Diagnosis(subject=subject, team=team, **plain)
 
 
 def across_seeds(by_seed: Mapping[str, Finding]) -> Finding:

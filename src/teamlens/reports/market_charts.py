@@ -78,7 +78,7 @@ def _short(values: Array) -> list[float]:
 def _equity_axis(lines: list[Figure]) -> dict[str, Any]:
     lowest, highest = (extreme(extreme(each["y"]) for each in lines) for extreme in (min, max))
     return (
-        {"type": "log", "dtick": "D2" if highest < 1e3 * lowest else 1}
+        {"type": "log", "tickformat": ".3~g", "dtick": "D2" if highest < 1e3 * lowest else 1}
         if highest > 5 * lowest
         else {}
     )

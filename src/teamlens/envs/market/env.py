@@ -25,13 +25,15 @@ if TYPE_CHECKING:
 ADVERSARY = "adversary"
 _STEPS_A_PERIOD = 1_000_000
 _ACCOUNTS_IN_ALL_LANES = 2**20
+_PPO = {"lr": 7e-3, "gamma": 0.95, "gae_lambda": 0.7, "minibatches": 4, "horizon": 16}
+_PPO |= {"entropy": 0.01, "entropy_falls": True}
 
 
 class Market(BoundEnv):
     """Traders buy, sell or hold one asset, on simulated prices or a file of real ones."""
 
     settings_type = MarketSettings
-    default_steps = 8_000_000
+    default_steps = 16_000_000
     enforces_masks = False
     scripts: ClassVar[Mapping[str, Callable[[Any], Policy]]] = {
         "buy-and-hold": partial(Script, LONG),
@@ -39,12 +41,13 @@ class Market(BoundEnv):
         "momentum": partial(Script, MOMENTUM),
         "mean-reversion": partial(Script, REVERSION),
     }
-    # A reward is nearly all noise, so short credit and small steps pay.
+    # A reward is nearly all noise. With less entropy, PPO soon settles for always being long.
     tuned: ClassVar[Mapping[str, Mapping[str, Any]]] = {
         "*": {"past_share": 0, "gamma": 0.9, "width": 32},
-        "ppo": {"gae_lambda": 0.3, "minibatches": 8, "entropy": 0.003, "entropy_falls": True},
-        "dqn": {"n_step": 1, "lr": 3e-4, "batch_size": 2048},
-        "q": {"lr": 0.002, "epsilon_end": 0.1},
+        "ppo": _PPO,
+        "mappo": _PPO,
+        "dqn": {"n_step": 3, "batch_size": 4096},
+        "q": {"lr": 0.004, "epsilon_end": 0.1},
     }
 
     def __init__(self, settings: MarketSettings, lanes: int) -> None:

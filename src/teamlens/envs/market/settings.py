@@ -4,10 +4,11 @@ from collections.abc import Collection
 from datetime import date, time
 from functools import cached_property
 from os import PathLike, fspath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_serializer, field_validator, model_validator
 
 from teamlens.core.settings import Settings
 from teamlens.envs.market.data.settings import MacroSettings, NewsSettings, PriceSettings
@@ -93,6 +94,11 @@ class MarketSettings(
     def _as_text(cls, given: Any) -> Any:
         is_path, is_number = isinstance(given, PathLike), type(given) is int
         return fspath(given) if is_path else str(given) if is_number else given
+
+    @field_serializer("sentiment_model")
+    def _without_its_path(self, model: str) -> str:
+        """A run keeps the scores, and no path."""
+        return Path(model).name if Path(model).expanduser().is_dir() else model
 
     @field_validator("time_zone")
     @classmethod

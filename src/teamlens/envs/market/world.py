@@ -77,13 +77,13 @@ class Rules(NamedTuple):
     traders: int
     followers: int
     contrarians: int
-    has_adversary: bool
+    has_adversary: int
     lowest_position: int
     fee: float
     risk_aversion: float
     impact: float
     resilience: float
-    is_delayed: bool
+    is_delayed: int
     episode_bars: int
     budget: float
     shock: float
@@ -91,7 +91,7 @@ class Rules(NamedTuple):
     deviation: float
     """Both of a bar."""
     vol_of_vol: float
-    has_regimes: bool
+    has_regimes: int
     signal: float
     stress_drifts: Array
     stress_scales: Array
@@ -147,20 +147,20 @@ def rules_from(settings: MarketSettings) -> Rules:
         traders=settings.traders,
         followers=settings.momentum,
         contrarians=settings.reversion,
-        has_adversary=settings.adversary,
+        has_adversary=int(settings.adversary),
         lowest_position=-int(settings.short),
         fee=min(0.49, settings.fee * (_FEE_STRESS if settings.stress == "fees" else 1.0)),
         risk_aversion=float(settings.risk_aversion),
         impact=float(settings.price_impact),
         resilience=float(settings.resilience),
-        is_delayed=settings.stress == "delay",
+        is_delayed=int(settings.stress == "delay"),
         episode_bars=settings.max_cycles,
         budget=float(settings.budget),
         shock=float(settings.shock),
         drift=settings.drift / BARS_A_YEAR,
         deviation=settings.volatility / BARS_A_YEAR**0.5,
         vol_of_vol=float(settings.vol_of_vol),
-        has_regimes=settings.regimes and settings.prices is None,
+        has_regimes=int(settings.regimes and settings.prices is None),
         signal=float(settings.signal),
         stress_drifts=drifts,
         stress_scales=scales,

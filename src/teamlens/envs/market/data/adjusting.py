@@ -14,6 +14,8 @@ def adjusted(
     if manner == "none":
         return rows, "None, as asked: prices are as in the file.", []
     if "adjusted" in rows.columns:
+        if (rows["adjusted"] == rows["close"]).all():
+            return rows, "None: the file's adjusted close equals its close.", _doubts(rows)
         factor = (pl.col("adjusted") / pl.col("close")).forward_fill().backward_fill()
         return _scaled(rows, factor), "For splits and dividends, by the file's adjusted close.", []
     said = []

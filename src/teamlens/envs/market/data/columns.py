@@ -81,10 +81,11 @@ def stacked_header(lines: list[list[str]], index: int) -> Header:
     titles, last = [title.strip() for title in lines[index]], index
     if not titles:
         return Header(titles, last)
-    for beside in (index + 1, index - 1):
+    has_prices = {*map(bare, titles)} & {*PRICES["close"], *PRICES["adjusted"]}
+    for beside in (index + 1, index - 1) if has_prices else ():
         first, *tickers = (lines[beside] if 0 <= beside < len(lines) else []) or [""]
         is_full = len(tickers) == len(titles) - 1 > 0 and all(map(str.strip, tickers))
-        are_words = any(re.search(r"[^\W\d_]", each) for each in tickers) or first.strip()
+        are_words = first.strip() or all(re.search(r"[^\W\d_]", each) for each in tickers)
         if bare(first) in _TICKER_ROWS and is_full and are_words:
             named = (f"{a}{OF_TICKER}{b}" for a, b in zip(titles[1:], tickers, strict=True))
             titles, last = ["date", *named], max(index, beside)
