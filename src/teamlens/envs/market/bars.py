@@ -3,9 +3,8 @@
 import math
 
 from teamlens.core.arrays import Array
-from teamlens.core.kernels import Record, inlined, signed, unsigned
+from teamlens.core.kernels import Record, inlined, prefetch, unsigned
 from teamlens.core.streams import Key, branch, uniform
-from teamlens.envs.market import indicators
 from teamlens.envs.market.world import (
     CALM,
     NORMAL_BITS,
@@ -37,13 +36,11 @@ def next_bar(
     status: Record, rules: Rules, tape: Tape, shock: float, key: Key
 ) -> tuple[float, float, float]:
     """The growth up to the open and from there to the close, and the volume."""
-    if len(tape.gaps):
+    if len(tape.bars):
         status.bar += 1
-        bar = signed(status.bar)
-        gap, session, volume = tape.gaps[bar], tape.sessions[bar], tape.volumes[bar]
-        # Of the record itself, or each shock would make the next one larger.
-        unit = indicators.usual_deviation(tape.indicators[bar - 1])
-        drift = 0.0
+        prefetch(tape.bars, status.bar + 2)
+        bar = tape.bars[status.bar]
+        gap, session, volume, drift, unit = bar.gap, bar.session, bar.volume, 0.0, bar.deviation
     else:
         gap, session, volume = _simulate(status, rules, branch(key, 0))
         drift, unit = rules.drift, rules.deviation

@@ -63,11 +63,6 @@ def deviation(own: Record) -> float:
 
 
 @inlined
-def usual_deviation(own: Record) -> float:
-    return math.sqrt(own.usual_variance + _LEAST_VARIANCE)
-
-
-@inlined
 def trend_quarter(own: Record, per_deviation: float) -> float:
     return float(own.quarter * per_deviation * math.sqrt(_QUARTER))
 
@@ -81,7 +76,7 @@ def above_average(own: Record, per_deviation: float) -> float:
 def describe(own: Record, seen: Array, first: int) -> float:
     """Write the values of NAMES from the column `first` on. Returns 1 / the deviation."""
     spread = deviation(own)
-    per, per_usual = 1 / spread, 1 / usual_deviation(own)
+    per, per_usual = 1 / spread, 1 / math.sqrt(own.usual_variance + _LEAST_VARIANCE)
     values = (
         own.week * per * math.sqrt(_WEEK),
         own.month * per * math.sqrt(_MONTH),

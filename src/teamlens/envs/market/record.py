@@ -18,7 +18,7 @@ from teamlens.envs.market.data.news import load_news
 from teamlens.envs.market.data.prices import load_prices
 from teamlens.envs.market.indicators import INDICATORS, replay
 from teamlens.envs.market.settings import MarketSettings
-from teamlens.envs.market.world import Tape
+from teamlens.envs.market.world import BAR, Tape
 
 LEAST_BARS = 20
 """To train on, and in each test period."""
@@ -136,7 +136,13 @@ def _tape(path: Path, bars: pl.DataFrame, side: list[pl.Series], test_edges: Arr
     known = np.zeros((len(bars), len(side)), np.float32)
     for place, column in enumerate(side):
         known[:, place] = column
-    return Tape(gaps, sessions, volumes, table, known, test_edges)
+    deviations = np.sqrt(np.r_[0, table["usual_variance"][:-1]])
+    return Tape(
+        np.stack([gaps, sessions, volumes, deviations], axis=1).view(BAR)[:, 0],
+        table,
+        known,
+        test_edges,
+    )
 
 
 def _fill_notes(bars: pl.DataFrame) -> list[str]:

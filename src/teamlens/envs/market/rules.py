@@ -38,7 +38,7 @@ def start_markets(worlds: Worlds, rules: Rules, tape: Tape, lanes: Mask, batch: 
         status, key = worlds.statuses[lane], branch(world_key(batch.key[lane]), -1)
         draw_hidden_state(status, rules, key)
         status.phase = int(len(rules.stress_drifts) * uniform(key, 2))
-        if len(tape.gaps):
+        if len(tape.bars):
             _cut_episode(status, worlds.deal[0], rules, tape, batch.episode[lane], uniform(key, 3))
             _recall(worlds, lane, tape)
         else:
@@ -91,8 +91,8 @@ def _recall(worlds: Worlds, lane: int, tape: Tape) -> None:
     bar = worlds.statuses[lane].bar
     worlds.indicators[lane] = tape.indicators[bar]
     for back in range(worlds.returns.shape[1]):
-        earlier = max(0, bar - back)
-        worlds.returns[lane, back] = (1 + tape.gaps[earlier]) * (1 + tape.sessions[earlier]) - 1
+        earlier = tape.bars[max(0, bar - back)]
+        worlds.returns[lane, back] = (1 + earlier.gap) * (1 + earlier.session) - 1
 
 
 @inlined

@@ -43,6 +43,9 @@ ACCOUNT = np.dtype(
     ]
 )
 """`exposure` is the holding's worth and `traded` the last bar's trade, both over `equity`."""
+BAR = np.dtype([(name, np.float64) for name in ("gap", "session", "volume", "deviation")])
+"""The returns from the close before to the fill of its orders, and from there to the close. The
+`deviation` is the usual one before the bar."""
 DEAL = np.dtype([("manner", np.int64), ("first", np.int64), ("last", np.int64)])
 """How episodes are cut from the bars `first` to `last` of a record."""
 AT_RANDOM, AS_TESTS, WHOLE = range(3)
@@ -61,11 +64,7 @@ class Worlds(NamedTuple):
 class Tape(NamedTuple):
     """A record of prices, by bar. Empty in a simulation."""
 
-    gaps: Array
-    """From the close before to the price at which its orders fill, as a return."""
-    sessions: Array
-    """From there to the close."""
-    volumes: Array
+    bars: Array
     indicators: Array
     side: Array
     """Macro series and news, as known at the close."""
@@ -100,9 +99,7 @@ class Rules(NamedTuple):
 
 
 NO_TAPE = Tape(
-    np.zeros(0),
-    np.zeros(0),
-    np.zeros(0),
+    np.zeros(0, BAR),
     np.zeros(0, INDICATORS),
     np.zeros((0, 0), np.float32),
     np.zeros(0, np.int64),
