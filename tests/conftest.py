@@ -7,8 +7,8 @@ import pytest
 from hypothesis import settings
 
 import teamlens
+from teamlens.core.workers import worker
 from teamlens.envs import ENVIRONMENTS
-from teamlens.envs.foreign import worker
 from tests.toys import TOYS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)

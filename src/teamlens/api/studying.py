@@ -38,7 +38,7 @@ def tournament(
     """
     keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
     recipe = EnvRecipe.checked(game, keys["env"], facts=keys["spec"], workers=workers)
-    learners, tell = each_learner(algo) if algo else None, ProgressBar((), progress).say
+    learners, tell = each_learner(algo) if algo else None, ProgressBar(progress).say
     return play_tournament(
         recipe, learners, keys["algo"], parse_budget(None, steps), seed, seeds, tell
     )

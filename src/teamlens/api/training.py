@@ -7,22 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.showing import write_report
-from teamlens.core.errors import TeamlensError
+from teamlens.api.workshop import Workshop, workshop
 from teamlens.envs.foreign.crew import closing_workers
-from teamlens.envs.opening import env_name, is_matrix, is_trusted
+from teamlens.envs.opening import is_matrix
 from teamlens.envs.request import EnvLike
-from teamlens.reports.progress_bar import ProgressBar
 from teamlens.runs.curve import curves_table
+from teamlens.runs.dispatch import chores_left
 from teamlens.runs.entrants import FreshRun, Setup, read_checkpoints, run_entrant
-from teamlens.runs.fit import check_fit
-from teamlens.runs.folder import REPORT, RunFolder, resume_command
+from teamlens.runs.folder import REPORT, RunFolder
 from teamlens.runs.keys import gather_keys
-from teamlens.runs.progress import Listener
+from teamlens.runs.progress import Listener, Logger
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.scores import Evaluation
-from teamlens.runs.spending import train_run
 from teamlens.runs.teachers import copy_teachers, teachers_of
-from teamlens.runs.training import parse_budget, plan_from_keys, prepare_resume
+from teamlens.runs.training import extend_budget, parse_budget, plan_from_keys, prepare_resume
 from teamlens.runs.wording import seeds_text
 
 if TYPE_CHECKING:
@@ -64,9 +62,13 @@ def train(
     settings: Mapping[str, Any] | None = None,
     config: str | PathLike[str] | None = None,
     out: str | PathLike[str] | None = None,
+    jobs: int | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     report: bool = True,
     progress: bool | Listener = True,
+    tensorboard: bool = False,
+    logger: Logger | None = None,
 ) -> Run:
     """Train a team, and by default evaluate it and write a report.
 
@@ -84,18 +86,23 @@ def train(
         settings: Keys and values such as `{"env.spawn_delay": 6, "algo.lr": 1e-3}`.
         config: A TOML file of the same keys, which `settings` override.
         out: The run's folder. By default, a fresh one under `runs/`.
+        jobs: How many seeds train at once. By default one per core, unless they are brief.
         workers: Processes for an environment that is not compiled: by default one per core,
             and 0 to run it in this one.
+        ray: The address of a Ray cluster to train on.
         report: Whether to evaluate the team and write `report.html`.
         progress: False for silence, or a function to call with each `Progress`.
+        tensorboard: Whether to write the learning curves for TensorBoard, into the run's folder.
+        logger: A function to call with each row of the learning curves, as a dictionary.
     """
     keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
-    manifest = plan_from_keys(env, algo, keys, workers, parse_budget(seconds, steps), seed, seeds)
-    teachers_of(manifest, Path())  # which refuses a teacher that does not fit
-    with RunFolder.create(Path(out) if out else None, manifest, copy_teachers) as folder:
-        return _complete(
-            folder, Setup(None if is_matrix(env) else env, algo=algo), report, progress
-        )
+    with workshop(jobs, ray, progress, logger, tensorboard) as shop:
+        budget = parse_budget(seconds, steps)
+        manifest = plan_from_keys(env, algo, keys, workers, budget, seed, seeds)
+        teachers_of(manifest, Path())  # which refuses a teacher that does not fit
+        with RunFolder.create(Path(out) if out else None, manifest, copy_teachers) as folder:
+            code = Setup(None if is_matrix(env) else env, algo=algo)
+            return _complete(folder, code, report, shop)
 
 
 @closing_workers()
@@ -106,49 +113,36 @@ def resume(
     algo: LearnerLike | None = None,
     seconds: float | None = None,
     steps: float | None = None,
+    jobs: int | None = None,
     workers: int | None = None,
+    ray: str | None = None,
     report: bool = True,
     progress: bool | Listener = True,
+    tensorboard: bool = False,
+    logger: Logger | None = None,
 ) -> Run:
     """Finish a run's budget; or, given a new one, train that much more on a fresh schedule."""
     budget, code = parse_budget(seconds, steps), Setup(env, algo=algo).for_team(run)
-    env, algo = code.env, code.algo
-    with RunFolder.reopen(Path(run)) as folder:
-        own = folder.manifest.env
-        if env is not None and is_trusted(own.name) and env_name(env) != own.name:
-            raise TeamlensError(
-                f"{folder.path} was trained on {own.name!r} and cannot go on with "
-                f"{env_name(env)!r}."
-            )
-        folder.checkpoints(
-            folder.manifest.seeds[:1]
-        )  # tells of damage before it looks like a misfit
-        recipe = own.again(env, workers)
-        if recipe.spec.payoffs != folder.manifest.spec.payoffs:
-            raise TeamlensError(f"{folder.path} was trained on other payoffs. Leave out --env.")
-        folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})
-        check_fit(folder.manifest, recipe.spec)
-        prepare_resume(folder, budget)
-        return _complete(folder, Setup(env, algo=algo), report, progress)
+    with (
+        workshop(jobs, ray, progress, logger, tensorboard) as shop,
+        RunFolder.reopen(Path(run)) as folder,
+    ):
+        prepare_resume(folder, code.env, code.algo, workers)
+        extend_budget(folder, budget)
+        return _complete(folder, code, report, shop)
 
 
-def _complete(folder: RunFolder, code: Setup, report: bool, progress: bool | Listener) -> Run:
-    seeds = folder.manifest.seeds
-    with ProgressBar(seeds, shown=progress is True) as bar:
-        try:
-            bar.say(
-                f"Training in {folder.path} (a first run compiles its code, which takes a while)"
-            )
-            if remarks := folder.manifest.env.blueprint.remarks:
-                bar.say(f"Note: {remarks[0]} `teamlens check` tells more.")
-            if spent := train_run(folder, progress if callable(progress) else bar.update):
-                bar.say(f"Seed {seeds_text(spent)}: budget spent. --steps or --seconds extend it.")
-        except KeyboardInterrupt:
-            bar.say(f"Stopped. {resume_command(folder.path)} goes on from the last checkpoint.")
-            raise
-        if not report:
-            return Run(folder.path, seeds, env=code.env, algo=code.algo)
-        bar.say("Evaluating, diagnosing and writing the report")
+def _complete(folder: RunFolder, code: Setup, report: bool, shop: Workshop) -> Run:
+    seeds, chores = folder.manifest.seeds, chores_left(folder)
+    if remarks := folder.manifest.env.blueprint.remarks:
+        shop.bar.say(f"Note: {remarks[0]} `teamlens check` tells more.")
+    if chores:
+        shop.train(folder.path, chores)
+    else:
+        shop.bar.say(f"Seed {seeds_text(seeds)}: budget spent. --steps or --seconds extend it.")
+    if not report:
+        return Run(folder.path, seeds, env=code.env, algo=code.algo)
+    shop.bar.say("Evaluating, diagnosing and writing the report")
     page = folder.path / REPORT
     entrant = run_entrant(str(folder.path), folder, seeds, folder.manifest.env)
     shown = write_report(entrant, page, code)

@@ -17,12 +17,16 @@ from teamlens.cli.options import (
     EnvArgument,
     EnvOption,
     EpisodeSeed,
+    FirstSeed,
+    Jobs,
     Json,
     NoReport,
+    Ray,
     RunArgument,
     Seconds,
     Steps,
     TeamArgument,
+    TensorBoard,
     Workers,
     pairs_from,
 )
@@ -69,12 +73,15 @@ def train(
     ] = None,
     seconds: Seconds = None,
     steps: Steps = None,
-    seed: Annotated[int, Option(help="The first seed.")] = 0,
+    seed: FirstSeed = 0,
     seeds: Annotated[int, Option(help="How many seeds to train, into one folder.")] = 1,
     assignments: Assignments = None,
     config: Config = None,
     out: Annotated[Path | None, Option(help="The run folder. Default: a new one in runs/.")] = None,
+    jobs: Jobs = None,
     workers: Workers = None,
+    ray: Ray = None,
+    tensorboard: TensorBoard = False,
     no_report: NoReport = False,
 ) -> None:
     """Train a team, evaluate and diagnose it, and write a report."""
@@ -88,7 +95,10 @@ def train(
         settings=pairs_from(assignments, "--set"),
         config=config,
         out=out,
+        jobs=jobs,
         workers=workers,
+        ray=ray,
+        tensorboard=tensorboard,
         report=not no_report,
     )
     _print_run(run)
@@ -101,12 +111,24 @@ def resume(
     algo: AlgoOption = None,
     seconds: Seconds = None,
     steps: Steps = None,
+    jobs: Jobs = None,
     workers: Workers = None,
+    ray: Ray = None,
+    tensorboard: TensorBoard = False,
     no_report: NoReport = False,
 ) -> None:
     """Finish a run's budget, or extend the run by a new one."""
     resumed = teamlens.resume(
-        run, env=env, algo=algo, workers=workers, seconds=seconds, steps=steps, report=not no_report
+        run,
+        env=env,
+        algo=algo,
+        workers=workers,
+        seconds=seconds,
+        steps=steps,
+        jobs=jobs,
+        ray=ray,
+        tensorboard=tensorboard,
+        report=not no_report,
     )
     _print_run(resumed)
 
@@ -225,7 +247,7 @@ def tournament(
         str | None, Option(help="Learners, with commas. Default: all classical ones that fit.")
     ] = None,
     steps: Steps = None,
-    seed: Annotated[int, Option(help="The first seed.")] = 0,
+    seed: FirstSeed = 0,
     seeds: Annotated[int, Option(help="How many seeds play each match.")] = 10,
     assignments: Assignments = None,
     config: Config = None,

@@ -32,6 +32,14 @@ Workers = Annotated[
     int | None,
     Option(help="Processes for a Python environment. Default: one per core; 0 stays in this one."),
 ]
+Jobs = Annotated[
+    int | None, Option(help="How many seeds or trials train at once. Default: one per core.")
+]
+Ray = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster to train on.")]
+TensorBoard = Annotated[
+    bool, Option("--tensorboard", help="Write the learning curves for TensorBoard too.")
+]
+FirstSeed = Annotated[int, Option(help="The first seed.")]
 Config = Annotated[Path | None, Option(help="A TOML file of the keys that --set takes.")]
 Seconds = Annotated[float | None, Option(help="Budget per seed, in seconds of learning.")]
 Steps = Annotated[float | None, Option(help="Budget per seed, in environment steps, such as 5e6.")]

@@ -12,6 +12,8 @@ from typing import Any
 
 from teamlens.core.errors import TeamlensError
 
+_files_run: dict[str, tuple[Path, bytes]] = {}
+
 
 def names_code(text: str) -> bool:
     """Whether `text` has that form, and is not a path."""
@@ -34,7 +36,7 @@ def import_named(text: str, file: tuple[Path, bytes] | None = None) -> Any:
     source, _, name = text.rpartition(":")
     try:
         if file := file or file_named(text):
-            return attrgetter(name)(_run_file(*file))
+            return attrgetter(name)(run_file(*file))
         _search_too(Path.cwd())
         return resolve_name(text)
     except (ImportError, AttributeError, SyntaxError) as error:
@@ -57,7 +59,12 @@ def check_complete(kind: type) -> None:
         raise TeamlensError(f"{kind.__name__} lacks {', '.join(sorted(missing))}.")
 
 
-def _run_file(path: Path, content: bytes) -> ModuleType:
+def files_in_use() -> list[tuple[Path, bytes]]:
+    """Another process must `run_file` these before it can unpickle what they define."""
+    return [*_files_run.values()]
+
+
+def run_file(path: Path, content: bytes) -> ModuleType:
     # The name follows the contents, so an edited file is run again. Numba's cache looks it up.
     name = f"teamlens_user_{zlib.crc32(bytes(path) + content):08x}"
     if name not in sys.modules:
@@ -69,6 +76,7 @@ def _run_file(path: Path, content: bytes) -> ModuleType:
         except BaseException:
             del sys.modules[name]
             raise
+        _files_run[name] = path, content
     return sys.modules[name]
 
 

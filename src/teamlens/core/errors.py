@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from importlib import import_module
+from typing import Any
 
 
 class TeamlensError(Exception):
@@ -22,3 +24,12 @@ def unknown(kind: str, name: str, known: Iterable[str], prefix: str = "") -> Tea
         else f"Choices: {', '.join(choices.values()) or 'none'}."
     )
     return TeamlensError(f"Unknown {kind} {prefix + name!r}. {advice}")
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        raise TeamlensError(
+            f'{purpose} needs the extra `{extra}`: pip install "teamlens[{extra}]"'
+        ) from None

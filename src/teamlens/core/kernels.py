@@ -32,7 +32,10 @@ def kernel(function: Function) -> Function:
     `teamlens.core` and `teamlens.solvers`.
     """
     with _caching_beside(function) as is_cached:
-        return _compile(function, cache=is_cached, nogil=True)
+        compiled = _compile(function, cache=is_cached, nogil=True)
+    if is_cached and not numba.config.DISABLE_JIT:
+        _save_in_turn(cast(Any, compiled)._cache)
+    return compiled
 
 
 def entry_point(function: Callable[..., Any], signature: Any, beside: Callable[..., Any]) -> Any:
@@ -82,6 +85,19 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return numba.void(array, index), generate
+
+
+def _save_in_turn(kept: Any) -> None:
+    """Two processes that each add a signature could otherwise give both the same file."""
+    save = kept.save_overload
+
+    def save_alone(*compiled: Any) -> None:
+        from filelock import FileLock
+
+        with FileLock(Path(kept.cache_path, ".lock")):
+            save(*compiled)
+
+    kept.save_overload = save_alone
 
 
 def _compile(function: Function, **options: bool | str) -> Function:

@@ -68,6 +68,11 @@ class Learner(Policy):
         return usual_lanes(spec)
 
     @classmethod
+    def bytes_needed(cls, spec: Spec, agents: Sequence[int], settings: Any, lanes: int) -> float:
+        """Roughly, for one seed. It limits how many train at once."""
+        return 0.0
+
+    @classmethod
     @abstractmethod
     def frozen(cls, spec: Spec, agents: Sequence[int], settings: Any, weights: Tree) -> Policy:
         """The policy that saved `weights` describe."""

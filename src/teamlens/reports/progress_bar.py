@@ -1,6 +1,5 @@
 """Training progress on stderr: a live bar in a terminal or notebook, and plain lines elsewhere."""
 
-from collections.abc import Sequence
 from time import monotonic
 from typing import Self
 
@@ -16,7 +15,7 @@ _SECONDS_BETWEEN_LINES = 5.0
 
 
 class ProgressBar:
-    def __init__(self, seeds: Sequence[int], shown: bool) -> None:
+    def __init__(self, shown: bool) -> None:
         self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False)
         self._live = shown and (self._console.is_terminal or self._console.is_jupyter)
         # Drawn from the training thread, since a refresh thread would fight it for the GIL.
@@ -30,9 +29,15 @@ class ProgressBar:
             disable=not self._live,
             redirect_stdout=False,
         )
-        self._seeds = seeds
-        self._tasks: dict[str, TaskID] = {}
-        self._next_update = 0.0
+        self.names_runs, self._tasks = False, dict[str, TaskID]()
+        self._whole: TaskID | None = None
+        self._next_update, self._done, self._total = 0.0, 0, 0
+
+    def expect(self, total: int) -> None:
+        """So many will train, and each is shown only while it does."""
+        self._done, self._total = 0, total
+        if total > 1:
+            self._whole = self._display.add_task("all", total=total, details="")
 
     def __enter__(self) -> Self:
         self._display.start()
@@ -50,22 +55,29 @@ class ProgressBar:
             return
         pause = _SECONDS_BETWEEN_FRAMES if self._live else _SECONDS_BETWEEN_LINES
         self._next_update = monotonic() + pause
-        label = self._label(progress) + f", period {progress.period}" * bool(progress.period)
-        details = _details(progress)
+        label, details = self._label(progress), _details(progress)
+        self._done += progress.share >= 1
+        tally = f"{self._done} of {self._total} done" * (self._total > 1)
         if not self._live:
-            self.say(f"{label} {progress.share:4.0%}  {details}")
+            self.say(f"{label} {progress.share:4.0%}  {details}{tally and f'  ({tally})'}")
             return
         if label not in self._tasks:
             self._tasks[label] = self._display.add_task(label, total=1, details="")
-        task = self._tasks[label]
-        self._display.update(task, completed=progress.share, details=details, refresh=True)
+        if self._whole is not None:
+            self._display.update(self._whole, completed=self._done, details=tally)
+        self._display.update(self._tasks[label], completed=progress.share, details=details)
+        if self._whole is not None and progress.share >= 1:
+            self._display.remove_task(self._tasks.pop(label))
+        self._display.refresh()
 
     def _label(self, progress: Progress) -> str:
-        seed = progress.seed
-        if progress.seeds > 1:
-            return f"seeds {seed} to {seed + progress.seeds - 1}"
-        place = f" ({self._seeds.index(seed) + 1}/{len(self._seeds)})"
-        return f"seed {seed}{place if len(self._seeds) > 1 else ''}"
+        first, last = progress.seed, progress.seed + progress.seeds - 1
+        parts = (
+            progress.run.name * self.names_runs,
+            f"seeds {first} to {last}" if last > first else f"seed {first}",
+            f"period {progress.period}" * bool(progress.period),
+        )
+        return ", ".join(filter(None, parts))
 
 
 def _details(progress: Progress) -> str:

@@ -50,6 +50,9 @@ class CurveTable:
     def __getitem__(self, column: str) -> Array:
         return self.values[..., self.columns.index(column)] if len(self) else np.zeros(0)
 
+    def since(self, row: int) -> "CurveTable":
+        return CurveTable(self.columns, self.values[..., row:, :])
+
     def mean(self, column: str) -> float:
         """Over all episodes."""
         return float(np.average(self[column], weights=self["episodes"]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 from teamlens.core.arrays import Tree
 from teamlens.core.code import import_named, names_code
-from teamlens.core.env import PolicyMaker
+from teamlens.core.env import Env, PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.policy import Lineup, Policy
 from teamlens.core.settings import plain_key
@@ -163,7 +163,7 @@ def run_entrant(name: str, folder: RunFolder, seeds: Iterable[int], recipe: EnvR
     earlier = [read_checkpoints(each, saved) for each in folder.periods[:-1]]
     turns = periods_by_episode(folder.manifest.spec, recipe.spec)
     policies: dict[int | None, PolicyMaker] = {
-        seed: _thawing(folder.manifest, [each[seed].weights for each in (*earlier, saved)], turns)
+        seed: _Thawing(folder.manifest, [each[seed].weights for each in (*earlier, saved)], turns)
         for seed in saved
         if all(seed in each for each in earlier)
     }
@@ -198,17 +198,27 @@ def read_checkpoints(folder: RunFolder, seeds: Iterable[int]) -> dict[int, Check
     return found
 
 
-def _thawing(manifest: Manifest, weights: Sequence[Tree], turns: Sequence[int]) -> PolicyMaker:
-    """Of a thousand seeds, most may never be asked to play. `weights` are by period."""
+@dataclass(frozen=True)
+class _Thawing:
+    """A maker of one policy. Of a thousand seeds, most may never be asked to play."""
 
-    @cache
-    def thaw() -> Policy:
-        if len({*turns}) == 1:
-            return manifest.policy(weights[turns[0]])
-        seatings = [[period] * len(manifest.spec.agents) for period in turns]
-        return Lineup([*map(manifest.policy, weights)], seatings)
+    manifest: Manifest
+    weights: Sequence[Tree]
+    """By period."""
+    turns: Sequence[int]
 
-    return lambda env: thaw()
+    def __call__(self, env: Env) -> Policy:
+        return self._policy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Thawing, (self.manifest, self.weights, self.turns)
+
+    @cached_property
+    def _policy(self) -> Policy:
+        if len({*self.turns}) == 1:
+            return self.manifest.policy(self.weights[self.turns[0]])
+        seatings = [[period] * len(self.manifest.spec.agents) for period in self.turns]
+        return Lineup([*map(self.manifest.policy, self.weights)], seatings)
 
 
 def always(policy: Policy) -> PolicyMaker:

@@ -27,6 +27,7 @@ MANIFEST, REPORT, CHECKPOINT, CURVE = (
     "curve.parquet",
 )
 SEED_PREFIX = "seed-"
+_LONGEST_NAME = 100
 
 
 class RunFolder:
@@ -68,8 +69,8 @@ class RunFolder:
     ) -> Iterator[Self]:
         """Make a run that no other process can train while the context lasts. `furnish` copies in
         what the manifest refers to."""
-        path = path or _fresh_path(manifest)
-        with _locked(path):
+        path = path or fresh_path(manifest.env.name)
+        with locked(path):
             if (path / MANIFEST).exists() or any(path.glob(f"{SEED_PREFIX}*")):
                 raise TeamlensError(
                     f"{path} already holds a run. Continue it with {resume_command(path)}, or "
@@ -90,7 +91,7 @@ class RunFolder:
     def reopen(cls, path: Path) -> Iterator[Self]:
         """Open a run that no other process can train while the context lasts."""
         cls.open(path)  # first, so that a wrong path is not left with a lock file
-        with _locked(path):
+        with locked(path):
             for leftover in path.glob(f"**/{SEED_PREFIX}*/{PARTIAL_FILES}"):
                 leftover.unlink()
             yield cls.open(path)
@@ -179,7 +180,7 @@ def _writing_in(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     # The operating system holds the lock, so a killed process leaves none behind.
     lock = FileLock(path / ".lock", timeout=0)
     with _writing_in(path):
@@ -197,9 +198,13 @@ def _locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def _fresh_path(manifest: Manifest) -> Path:
-    env = re.sub(r"[^\w-]+", "-", manifest.env.name.split("/")[-1]).strip("-_")
-    stem = f"{env}-{datetime.now():%Y%m%d-%H%M%S}"
+def slug(text: str) -> str:
+    """Safe as a file's name on any system, and in a shell."""
+    return re.sub(r"[^\w.=-]+", "-", text).strip("-_.")[:_LONGEST_NAME] or "run"
+
+
+def fresh_path(subject: str) -> Path:
+    stem = f"{slug(subject.split('/')[-1])}-{datetime.now():%Y%m%d-%H%M%S}"
     paths = (Path("runs", f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     return next(path for path in paths if _claim(path))
 

@@ -8,9 +8,8 @@ from types import FrameType
 
 
 @contextmanager
-def deferred_interrupts() -> Iterator[threading.Event]:
+def deferred_interrupts(requested: threading.Event) -> Iterator[None]:
     """The first Ctrl-C or SIGTERM only sets the event. A second one interrupts at once."""
-    requested = threading.Event()
 
     def request(number: int, frame: FrameType | None) -> None:
         if requested.is_set():
@@ -21,7 +20,7 @@ def deferred_interrupts() -> Iterator[threading.Event]:
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
     previous = {number: signal.signal(number, request) for number in numbers}
     try:
-        yield requested
+        yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler or signal.SIG_DFL)

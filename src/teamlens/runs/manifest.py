@@ -92,6 +92,10 @@ class Manifest(PlainData):
     def is_bound(self) -> bool:
         return trains_bound(self.spec, self.learners)
 
+    @property
+    def uses_gpu(self) -> bool:
+        return any(each.settings.get("device") == "gpu" for each in self.learners.values())
+
     def using(self, algo: LearnerLike | None) -> Self:
         """With the learner's class, where that is the user's own."""
         given = [] if algo is None else each_learner(algo)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 
 @dataclass(frozen=True)
@@ -23,3 +23,5 @@ class Progress:
 
 
 Listener: TypeAlias = Callable[[Progress], None]
+Logger: TypeAlias = Callable[[dict[str, Any]], None]
+"""Takes each row of a learning curve, with its `run`."""

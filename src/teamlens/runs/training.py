@@ -15,8 +15,9 @@ from teamlens.core.machine import check_memory, usable_cores
 from teamlens.core.settings import Settings, parse_settings
 from teamlens.core.spec import Spec
 from teamlens.envs import ENVIRONMENTS
-from teamlens.envs.opening import is_matrix
+from teamlens.envs.opening import env_name, is_matrix, is_trusted
 from teamlens.envs.request import FOREIGN_LEARNER, EnvLike
+from teamlens.runs.fit import check_fit
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.keys import Sections
 from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest, trains_bound
@@ -113,12 +114,28 @@ def plan_from_keys(
     return plan_run(recipe, algo, keys["algo"], budget, seed, seeds)
 
 
-def prepare_resume(folder: RunFolder, budget: Budget | None) -> None:
-    """Check that every seed can go on, then put `budget` in the place of what was left."""
-    manifest = folder.manifest
-    for learner in manifest.learners.values():
+def prepare_resume(
+    folder: RunFolder, env: EnvLike | None, algo: LearnerLike | None, workers: int | None
+) -> None:
+    """Hand a saved run its code, and check that every seed can go on."""
+    own = folder.manifest.env
+    if env is not None and is_trusted(own.name) and env_name(env) != own.name:
+        raise TeamlensError(
+            f"{folder.path} was trained on {own.name!r} and cannot go on with {env_name(env)!r}."
+        )
+    for period, cohort in product(folder.periods, folder.manifest.cohorts):
+        period.cohort_checkpoint(cohort)  # which tells of damage before it looks like a misfit
+    recipe = own.again(env, workers)
+    if recipe.spec.payoffs != folder.manifest.spec.payoffs:
+        raise TeamlensError(f"{folder.path} was trained on other payoffs. Leave out --env.")
+    folder.manifest = folder.manifest.using(algo).model_copy(update={"env": recipe})
+    check_fit(folder.manifest, recipe.spec)
+    for learner in folder.manifest.learners.values():
         _ = learner.parsed
-    for period, cohort in product(folder.periods, manifest.cohorts):
-        period.cohort_checkpoint(cohort)
+
+
+def extend_budget(folder: RunFolder, budget: Budget | None) -> None:
+    """It takes the place of what was left."""
     if budget is not None:
-        folder.save_manifest(manifest.model_copy(update={"budgets": (*manifest.budgets, budget)}))
+        budgets = (*folder.manifest.budgets, budget)
+        folder.save_manifest(folder.manifest.model_copy(update={"budgets": budgets}))

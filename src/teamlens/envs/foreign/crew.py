@@ -1,103 +1,43 @@
-"""Worker processes, seen from the process that trains.
+"""The workers that hold a foreign environment's instances."""
 
-They are started afresh, never forked, since JAX does not survive a fork. Unlike multiprocessing's,
-they do not import the user's script, which so needs no `__main__` guard.
-"""
-
-import os
-import pickle
-import signal
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout, suppress
-from typing import Any
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any, Protocol
 
 from teamlens.core.errors import TeamlensError
-from teamlens.envs.foreign import worker
-
-_QUIET_AND_SINGLE_THREADED = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "SDL_AUDIODRIVER": "dummy",
-    "SDL_VIDEODRIVER": "dummy",
-    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
-    "PYTHONUNBUFFERED": "1",
-}
-_SECONDS_TO_LEAVE = 3
+from teamlens.core.machine import usable_cores
+from teamlens.core.workers import worker
+from teamlens.core.workers.process import SECONDS_TO_LEAVE, LostError, Process, packed
 
 
-class _LostError(Exception):
-    """A worker has ended. The argument is what it wrote last."""
+class Member(Protocol):
+    def send(self, method: str, patience: float, arguments: Any) -> None: ...
+
+    def receive(self) -> Any: ...
+
+    def dismiss(self) -> None: ...
+
+    def end(self, seconds: float) -> None: ...
 
 
-class _Process:
+class _Process(Process):
     def __init__(self) -> None:
-        self.where: str | None = None
-        self.process = subprocess.Popen(
-            # By its path and with -P, so that no folder's files can stand in for Python's own.
-            [sys.executable, "-P", worker.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=_QUIET_AND_SINGLE_THREADED | dict(os.environ),
-            # Ctrl-C then reaches only the trainer, which still needs its workers in order to save.
-            start_new_session=True,
-        )
-        self._write(pickle.dumps(sys.path))
+        super().__init__("teamlens.envs.foreign.host:Host")
 
-    def send(self, method: str, patience: float, arguments: tuple[Any, ...]) -> None:
-        self.where = None
-        self._write(pickle.dumps((method, patience, _packed(arguments))))
-
-    def receive(self) -> Any:
-        answers: Any = self.process.stdout
-        while (kind := answers.read(1)) == worker.NOTE:
-            self.where = pickle.load(answers)
-        if kind == worker.FAULT:
-            raise TeamlensError(pickle.load(answers))
-        if kind != worker.ANSWER:
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(_SECONDS_TO_LEAVE)
-            self._kill_group()
-            raise _LostError((kind + answers.read()).decode(errors="replace"))
-        return pickle.load(answers)
-
-    def dismiss(self) -> None:
-        with suppress(OSError):
-            self.process.stdin.close()  # type: ignore[union-attr]
-
-    def end(self, seconds: float) -> None:
-        self.dismiss()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(seconds)
-        self._kill_group()
-        self.process.wait()
-        self.process.stdout.close()  # type: ignore[union-attr]
-
-    def _kill_group(self) -> None:
-        """The group holds whatever the environment has started."""
-        with suppress(OSError):
-            if hasattr(os, "killpg"):
-                os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.kill()
-
-    def _write(self, message: bytes) -> None:
-        calls: Any = self.process.stdin
-        with suppress(OSError):  # `receive` finds out why
-            calls.write(message)
-            calls.flush()
+    def send(self, method: str, patience: float, arguments: Any) -> None:
+        super().send(method, patience, packed(arguments, "The environment", "workers=0"))
 
 
 class _InProcess:
     """For debugging: breakpoints work and exceptions keep their chain, but a hang is not caught."""
 
-    where = None
-
     def __init__(self) -> None:
         from teamlens.envs.foreign.host import Host
 
-        self._host = Host(lambda where: None)
+        self._host = Host(None)
 
     def send(self, method: str, patience: float, arguments: tuple[Any, ...]) -> None:
         with redirect_stdout(sys.stderr):
@@ -114,14 +54,12 @@ class _InProcess:
             self._host.close()
 
 
-_Member = _Process | _InProcess
-
-
 class _Roster(threading.local):
     def __init__(self) -> None:
-        self.started: list[_Member] = []
-        self.idle: list[_Member] = []
+        self.started: list[Member] = []
+        self.idle: list[Member] = []
         self.depth = 0
+        self.remote: tuple[Callable[[], Member], int] | None = None
 
 
 _roster = _Roster()
@@ -136,18 +74,37 @@ def closing_workers() -> Iterator[None]:
     finally:
         _roster.depth -= 1
         if not _roster.depth:
-            _end(list(_roster.started), _SECONDS_TO_LEAVE)
+            _end(list(_roster.started), SECONDS_TO_LEAVE)
+
+
+@contextmanager
+def hiring(member: Callable[[], Member], count: int) -> Iterator[None]:
+    """Within it, workers are made by `member`, and there is room for `count` of them."""
+    _end(list(_roster.idle), SECONDS_TO_LEAVE)
+    _roster.remote = member, count
+    try:
+        yield
+    finally:
+        _roster.remote = None
+        _end(list(_roster.idle), SECONDS_TO_LEAVE)
+
+
+def usual_workers() -> int:
+    return _roster.remote[1] if _roster.remote else usable_cores()
 
 
 class Crew:
     def __init__(self, workers: int, patience: float) -> None:
         """With no `workers`, the work is done in this process."""
-        kind = _Process if workers else _InProcess
-        idle = [each for each in _roster.idle if isinstance(each, kind)][: workers or 1]
+        kind, room = _roster.remote or (_Process, workers)
+        kind, workers = kind if workers else _InProcess, min(workers, room)
+        idle = [e for e in _roster.idle if isinstance(e, _InProcess) != bool(workers)][
+            : workers or 1
+        ]
         _roster.idle[:] = [each for each in _roster.idle if each not in idle]
         hired = [kind() for _ in range((workers or 1) - len(idle))]
         _roster.started += hired
-        self._members: list[_Member] = [*idle, *hired]
+        self._members: list[Member] = [*idle, *hired]
         self._patience = patience
         self.locate: Callable[[int], str] = lambda member: "between two steps"
 
@@ -170,13 +127,13 @@ class Crew:
         members, self._members = self._members, []
         _roster.idle += members
         if not _roster.depth:
-            _end(members, _SECONDS_TO_LEAVE)
+            _end(members, SECONDS_TO_LEAVE)
 
     def _answer_of(self, index: int) -> Any:
         member = self._members[index]
         try:
             return member.receive()
-        except _LostError as lost:
+        except LostError as lost:
             assert isinstance(member, _Process)
             where, words = member.where or self.locate(index), _own_frames_dropped(str(lost))
             if words.startswith("Timeout"):
@@ -184,33 +141,18 @@ class Crew:
                     f"The environment hung {where}: it gave no answer in {self._patience:g} s. If "
                     f"it is only slow, raise spec.timeout.\n\n{words.partition(chr(10))[2]}"
                 ) from None
-            code = member.process.wait()
-            cause = signal.Signals(-code).name if code < 0 else f"exit code {code}"
             raise TeamlensError(
-                f"The environment's process died {where}, with {cause}."
+                f"The environment's process died {where}, with {member.cause_of_death}."
                 + (words and f"\n\n{words}")
             ) from None
 
 
-def _packed(arguments: tuple[Any, ...]) -> bytes:
-    import cloudpickle
-
-    try:
-        packed: bytes = cloudpickle.dumps(arguments)
-    except (pickle.PicklingError, TypeError) as error:
-        raise TeamlensError(
-            f"The environment cannot be sent to a worker process: {error}. Create such things "
-            "inside the function that makes it, or use workers=0."
-        ) from error
-    return packed
-
-
 def _own_frames_dropped(dump: str) -> str:
-    folder = os.path.dirname(worker.__file__)  # noqa: PTH120
-    return "".join(line for line in dump.splitlines(keepends=True) if folder not in line)
+    ours, lines = (worker.__file__, str(Path(__file__).parent)), dump.splitlines(keepends=True)
+    return "".join(line for line in lines if not any(place in line for place in ours))
 
 
-def _end(members: Sequence[_Member], seconds: float) -> None:
+def _end(members: Sequence[Member], seconds: float) -> None:
     for listing in (_roster.started, _roster.idle):
         listing[:] = [each for each in listing if each not in members]
     for member in members:

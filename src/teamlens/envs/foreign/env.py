@@ -11,7 +11,7 @@ from teamlens.core.batch import Decision
 from teamlens.core.drawing import Artwork, Film, Stamp
 from teamlens.core.env import Env, Episodes, check_legal
 from teamlens.core.errors import TeamlensWarning
-from teamlens.envs.foreign.crew import Crew
+from teamlens.envs.foreign.crew import Crew, usual_workers
 from teamlens.envs.foreign.host import whereabouts
 from teamlens.envs.foreign.lane import Deal, Plan
 from teamlens.envs.foreign.shared import share
@@ -25,13 +25,15 @@ class ForeignEnv(Env):
     keeps_episodes = False
 
     def __init__(
-        self, plan: Plan, workers: int, measured: list[int], warned: set[str], lanes: int
+        self, plan: Plan, workers: int | None, measured: list[int], warned: set[str], lanes: int
     ) -> None:
         """`measured` are the numbers of an observation that serve as features. `warned` holds
         the kinds of warning that have been given."""
         self._measured, self._warned = measured, warned
         self._edges = np.array(plan.spec.head_edges)
-        self._crew = crew = Crew(min(workers, lanes), plan.patience)
+        self._crew = crew = Crew(
+            min(usual_workers() if workers is None else workers, lanes), plan.patience
+        )
         # Once all have mapped the file, it needs no name.
         with TemporaryDirectory(prefix="teamlens-", ignore_cleanup_errors=True) as folder:
             path = Path(folder, "lanes")

@@ -12,6 +12,7 @@ from teamlens.core.batch import Batch
 from teamlens.core.errors import TeamlensError
 from teamlens.core.spec import Spec
 from teamlens.core.translation import Translator
+from teamlens.core.workers.worker import Line
 from teamlens.envs.foreign.faults import fault, moment
 from teamlens.envs.foreign.games import Game
 from teamlens.envs.foreign.lane import Deal, Lane, Plan
@@ -23,12 +24,15 @@ _FILM_SIDE, _FILM_QUALITY = 480, 60
 
 
 class Host:
-    def __init__(self, note: Callable[[str | None], None]) -> None:
-        """`note` is called as work goes on: with where it has got to, if the batch cannot tell."""
-        self._note = note
+    def __init__(self, line: Line | None) -> None:
+        # Called as work goes on: with where it has got to, if the batch cannot tell.
+        self._note: Callable[[str | None], None] = line.note if line else lambda where: None
         self._lanes: list[Lane] = []
         self._spare: list[Game] = []
         self._spare_token = ""
+
+    def describe(self, error: Exception) -> str:
+        return str(fault(error, "in a worker process (--workers 0 needs none)"))
 
     def survey(self, maker: Maker, is_exact: bool) -> Survey | None:
         """None if the name stands for a compiled environment, which needs no adapter."""

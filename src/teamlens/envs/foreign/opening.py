@@ -39,7 +39,7 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
     """None if the name turns out to stand for a compiled environment."""
     facts, workers = parse_facts(request.facts), _workers(request.workers)
     maker = maker_for(request.source, _arguments(values))
-    crew = Crew(workers, facts.timeout)
+    crew = Crew(min(workers, 1), facts.timeout)
     (survey,) = crew.call("survey", [(maker, request.for_callable)])
     crew.release()
     if survey is None:
@@ -70,7 +70,7 @@ def open_foreign(request: Request, values: Mapping[str, Any]) -> Opened | None:
         uses_global_chance=survey.uses_global_chance,
         patience=facts.timeout,
     )
-    common = workers, list(measured.values()), set[str]()
+    common = request.workers, list(measured.values()), set[str]()
     cautious = {} if knows_teams else {"*": {"team_spirit": 0}}
     blueprint = Blueprint(
         spec=spec,

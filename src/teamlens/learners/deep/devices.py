@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import jax
@@ -30,6 +31,14 @@ def device_for(kind: str, job: int = ACTING) -> Any:
             "algo.device is gpu, but JAX finds none. Install JAX for your card (for NVIDIA, "
             '`pip install "teamlens[cuda]"`), or train with algo.device=cpu.'
         ) from None
+
+
+@cache
+def has_gpu() -> bool:
+    try:
+        return bool(find_spec("jax_plugins") and device_for("gpu"))
+    except TeamlensError:
+        return False
 
 
 @cache

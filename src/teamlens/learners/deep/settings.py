@@ -2,9 +2,10 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from teamlens.core.learner import HintSettings, SelfPlaySettings, SpiritSettings
+from teamlens.learners.deep.devices import has_gpu
 
 Sharing = Literal["shared", "conditioned", "heads", "role", "agent"]
 
@@ -16,8 +17,10 @@ class DeepSettings(SpiritSettings, HintSettings, SelfPlaySettings):
         "role (`conditioned`) or with a head per role (`heads`); or a network per `role` or "
         "`agent`.",
     )
-    device: Literal["cpu", "gpu"] = Field(
-        "cpu", description="Where the network trains. A GPU pays off for wide networks."
+    device: Literal["auto", "cpu", "gpu"] = Field(
+        "auto",
+        validate_default=True,
+        description="Where the network trains. `auto`: on a GPU, if JAX finds one.",
     )
     width: int = Field(64, ge=1, le=4096, description="Units in each hidden layer.")
     depth: int = Field(2, ge=1, le=16, description="Hidden layers.")
@@ -50,3 +53,8 @@ class DeepSettings(SpiritSettings, HintSettings, SelfPlaySettings):
         description="Copies of the world. `auto` follows the cost of a step.",
     )
     horizon: int = Field(32, ge=2, le=4096, description="Steps per lane between updates.")
+
+    @field_validator("device")
+    @classmethod
+    def _as_found(cls, device: str) -> str:
+        return ("gpu" if has_gpu() else "cpu") if device == "auto" else device

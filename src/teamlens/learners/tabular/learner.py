@@ -153,15 +153,18 @@ class TableLearner(BoundLearner):
             states = min(view.states for view in cls.views(spec, agents, settings))
             lanes = _SHARING_LANES if states >= _SHARING_LANES**2 else 1
         lanes = settings.lanes or min(lanes, spec.most_lanes)
-        entries = cls._entries(spec, agents, settings)
         remedy = "Choose a smaller algo.state, algo.lanes or world, or a deep learner such as ppo."
         if cls.counts_joint:
-            check_joint_entries(entries)
-        needed = 8 * (entries + lanes * len(spec.agents) * spec.observation_size)
-        check_memory(needed, "These tables", remedy)
+            check_joint_entries(cls._entries(spec, agents, settings))
+        check_memory(cls.bytes_needed(spec, agents, settings, lanes), "These tables", remedy)
         if strategy := getattr(settings, "strategy", None):
             check_strategy(spec, agents, strategy)
         return lanes
+
+    @classmethod
+    def bytes_needed(cls, spec: Spec, agents: Sequence[int], settings: Any, lanes: int) -> float:
+        observed = lanes * len(spec.agents) * spec.observation_size
+        return 8 * (cls._entries(spec, agents, settings) + observed)
 
     @classmethod
     def most_seeds(cls, spec: Spec, agents: Sequence[int], settings: Any) -> int:

@@ -8,14 +8,15 @@ import faulthandler
 import os
 import pickle
 import sys
+from pkgutil import resolve_name
 from time import monotonic
 from typing import Any
 
-ANSWER, FAULT, NOTE = b"\x01", b"\x02", b"\x03"
+ANSWER, FAULT, NOTE, QUESTION = b"\x01", b"\x02", b"\x03", b"\x04"
 _SECONDS_BETWEEN_REWINDS = 0.2
 
 
-class _Line:
+class Line:
     """The private copies of the standard streams, out of reach of an environment's prints."""
 
     def __init__(self) -> None:
@@ -39,7 +40,12 @@ class _Line:
     def watch(self, patience: float) -> None:
         """The watchdog is a thread in C, so it ends even a hang that holds the GIL."""
         self._patience, self._wound = patience, monotonic()
-        faulthandler.dump_traceback_later(patience, exit=True, file=self._answers)
+        if patience:
+            faulthandler.dump_traceback_later(patience, exit=True, file=self._answers)
+
+    def ask(self, content: Any) -> Any:
+        self.send(QUESTION, content)
+        return pickle.load(self.calls)
 
     def note(self, where: str | None) -> None:
         if where is not None:
@@ -49,24 +55,22 @@ class _Line:
 
 
 def serve() -> None:
-    line = _Line()
-    sys.path[:] = pickle.load(line.calls)
+    line = Line()
+    sys.path[:], host_name = pickle.load(line.calls)
     from teamlens.core.errors import TeamlensError
-    from teamlens.envs.foreign.faults import fault
-    from teamlens.envs.foreign.host import Host
 
-    host = Host(line.note)
+    host = resolve_name(host_name)(line)
     while line.calls.peek(1):
         method, patience, arguments = pickle.load(line.calls)
         line.watch(patience)
         try:
             line.send(ANSWER, getattr(host, method)(*pickle.loads(arguments)))
-        except BrokenPipeError:
+        except (BrokenPipeError, EOFError):
             break
         except TeamlensError as error:
             line.send(FAULT, str(error))
         except Exception as error:
-            line.send(FAULT, str(fault(error, "in a worker process (--workers 0 needs none)")))
+            line.send(FAULT, host.describe(error))
         faulthandler.cancel_dump_traceback_later()
     line.watch(5)
     host.close()

@@ -1,0 +1,1 @@
+"""Worker processes, for foreign environments and for whole runs."""
