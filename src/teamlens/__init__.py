@@ -8,12 +8,15 @@ if TYPE_CHECKING:
     from teamlens.api.analysing import diagnose, explain
     from teamlens.api.catalog import list_names
     from teamlens.api.checking import check
+    from teamlens.api.comparing import compare
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.reading import read_prices
     from teamlens.api.showing import report, watch
     from teamlens.api.solving import solve
-    from teamlens.api.studying import tournament
+    from teamlens.api.studying import Study, study
+    from teamlens.api.tournaments import tournament
     from teamlens.api.training import Run, resume, train
+    from teamlens.api.tuning import tune
     from teamlens.core.errors import TeamlensError, TeamlensWarning
 
     list = list_names
@@ -21,9 +24,11 @@ if TYPE_CHECKING:
 # `list` is left out, so that `import *` does not hide the built-in.
 __all__ = [
     "Run",
+    "Study",
     "TeamlensError",
     "TeamlensWarning",
     "check",
+    "compare",
     "diagnose",
     "evaluate",
     "explain",
@@ -33,8 +38,10 @@ __all__ = [
     "report",
     "resume",
     "solve",
+    "study",
     "tournament",
     "train",
+    "tune",
     "watch",
 ]
 
@@ -54,7 +61,11 @@ _HOMES = {
     "report": ("api.showing", "report"),
     "resume": ("api.training", "resume"),
     "solve": ("api.solving", "solve"),
-    "tournament": ("api.studying", "tournament"),
+    "tournament": ("api.tournaments", "tournament"),
+    "tune": ("api.tuning", "tune"),
+    "study": ("api.studying", "study"),
+    "Study": ("api.studying", "Study"),
+    "compare": ("api.comparing", "compare"),
     "train": ("api.training", "train"),
     "watch": ("api.showing", "watch"),
 }

@@ -7,6 +7,7 @@ from typing import Any
 from teamlens.analysis.descriptions import Description
 from teamlens.analysis.findings import Finding, Verdict, not_measurable
 from teamlens.analysis.games.goals import Goals
+from teamlens.core.display import html_table, html_text
 from teamlens.core.intervals import estimate_mean
 from teamlens.core.plain import PlainData
 
@@ -39,6 +40,10 @@ class Diagnosis(PlainData):
     @property
     def findings(self) -> dict[str, Finding]:
         return {name: getattr(self, name) for name in QUESTIONS}
+
+    def _repr_html_(self) -> str:
+        rows = ([QUESTIONS[name], e.verdict, e.sentence] for name, e in self.findings.items())
+        return html_table(["question", "verdict", ""], rows) + "".join(map(html_text, self.notes))
 
 
 def undiagnosable(subject: str, team: str) -> Diagnosis:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
 from teamlens.runs.checkup import Checkup, check_up
-from teamlens.runs.keys import gather_keys
+from teamlens.runs.keys import TRAINING, gather_keys
 from teamlens.runs.training import plan_from_keys
 
 
@@ -24,5 +23,5 @@ def check(
 
     The arguments are those of `train`. A fault that would stop training is raised.
     """
-    keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
+    keys = gather_keys(settings, TRAINING, config)
     return check_up(plan_from_keys(env, None, keys, workers))

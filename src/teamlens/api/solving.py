@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from teamlens.core.errors import TeamlensError
@@ -23,7 +22,7 @@ def solve(
 ) -> GameSolution | Solution:
     """The equilibria and value of a classical game, or the best chance of a capture in a small
     pursuit. The arguments are as for `train`."""
-    keys = gather_keys(settings, ["env"], Path(config) if config else None)
+    keys = gather_keys(settings, ["env"], config)
     recipe = EnvRecipe.checked(game, keys["env"])
     if recipe.blueprint.game:
         return solve_game(recipe.blueprint.game())

@@ -1,21 +1,22 @@
 """`train` and `resume`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.showing import write_report
 from teamlens.api.workshop import Workshop, workshop
+from teamlens.core.display import html_text
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.opening import is_matrix
 from teamlens.envs.request import EnvLike
 from teamlens.runs.curve import curves_table
 from teamlens.runs.dispatch import chores_left
 from teamlens.runs.entrants import FreshRun, Setup, read_checkpoints, run_entrant
-from teamlens.runs.folder import REPORT, RunFolder
-from teamlens.runs.keys import gather_keys
+from teamlens.runs.folder import REPORT, STUDY, RunFolder
+from teamlens.runs.keys import TRAINING, gather_keys
 from teamlens.runs.progress import Listener, Logger
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.scores import Evaluation
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
     from teamlens.analysis.diagnosis import Diagnosis
     from teamlens.analysis.explain.explanation import Explanation
+    from teamlens.api.studying import Study
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,11 @@ class Run(FreshRun):
 
     def __fspath__(self) -> str:
         return str(self.path)
+
+    def _repr_html_(self) -> str:
+        shown = (self.evaluation, self.diagnosis, self.explanation)
+        title = html_text(f"Seed {seeds_text(self.seeds)} in {self.path}")
+        return title + "".join(each._repr_html_() for each in shown if each)
 
     def curve(self) -> "pl.DataFrame":
         """The learning curves of all seeds."""
@@ -95,7 +102,7 @@ def train(
         tensorboard: Whether to write the learning curves for TensorBoard, into the run's folder.
         logger: A function to call with each row of the learning curves, as a dictionary.
     """
-    keys = gather_keys(settings, ("env", "algo", "spec"), Path(config) if config else None)
+    keys = gather_keys(settings, TRAINING, config)
     with workshop(jobs, ray, progress, logger, tensorboard) as shop:
         budget = parse_budget(seconds, steps)
         manifest = plan_from_keys(env, algo, keys, workers, budget, seed, seeds)
@@ -120,16 +127,18 @@ def resume(
     progress: bool | Listener = True,
     tensorboard: bool = False,
     logger: Logger | None = None,
-) -> Run:
-    """Finish a run's budget; or, given a new one, train that much more on a fresh schedule."""
+) -> "Run | Study":
+    """Finish a run or a study; or, given a new budget, train that much more on a fresh schedule."""
     budget, code = parse_budget(seconds, steps), Setup(env, algo=algo).for_team(run)
-    with (
-        workshop(jobs, ray, progress, logger, tensorboard) as shop,
-        RunFolder.reopen(Path(run)) as folder,
-    ):
-        prepare_resume(folder, code.env, code.algo, workers)
-        extend_budget(folder, budget)
-        return _complete(folder, code, report, shop)
+    with workshop(jobs, ray, progress, logger, tensorboard) as shop:
+        if Path(run, STUDY).exists():
+            from teamlens.api.studying import resume_study
+
+            return resume_study(Path(run), replace(code, workers=workers), budget, report, shop)
+        with RunFolder.reopen(Path(run)) as folder:
+            prepare_resume(folder, code.env, code.algo, workers)
+            extend_budget(folder, budget)
+            return _complete(folder, code, report, shop)
 
 
 def _complete(folder: RunFolder, code: Setup, report: bool, shop: Workshop) -> Run:

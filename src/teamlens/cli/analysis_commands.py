@@ -15,6 +15,7 @@ from teamlens.cli.options import (
     EnvOption,
     EpisodeSeed,
     Json,
+    Team,
     Workers,
     pairs_from,
 )
@@ -26,7 +27,6 @@ Subject = Annotated[
     str,
     Argument(metavar="TEAM|LOG", help="A run, a log, or with --env a script or `file.py:policy`."),
 ]
-Team = Annotated[str | None, Option(help="Which team, where there are several.")]
 Episodes = Annotated[int, Option(help="Episodes for each test, if the budget allows.")]
 Columns = Annotated[
     list[str] | None,

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES
-from teamlens.cli import analysis_commands, printing
+from teamlens.cli import analysis_commands, printing, study_commands
 from teamlens.cli.findings import print_diagnosis
 from teamlens.cli.options import (
     AlgoOption,
@@ -20,6 +20,7 @@ from teamlens.cli.options import (
     FirstSeed,
     Jobs,
     Json,
+    LearnerOption,
     NoReport,
     Ray,
     RunArgument,
@@ -33,6 +34,9 @@ from teamlens.cli.options import (
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(analysis_commands.app)
+
+
+app.add_typer(study_commands.app)
 
 
 def _show_version(wanted: bool) -> None:
@@ -65,12 +69,7 @@ def teamlens_command(
 @app.command()
 def train(
     env: EnvArgument,
-    algo: Annotated[
-        str | None,
-        Option(
-            help="A learner or file.py:Class, or with commas one per seat. Default: as suits ENV."
-        ),
-    ] = None,
+    algo: LearnerOption = None,
     seconds: Seconds = None,
     steps: Steps = None,
     seed: FirstSeed = 0,
@@ -117,7 +116,7 @@ def resume(
     tensorboard: TensorBoard = False,
     no_report: NoReport = False,
 ) -> None:
-    """Finish a run's budget, or extend the run by a new one."""
+    """Finish a run or a study, or extend it by a new budget."""
     resumed = teamlens.resume(
         run,
         env=env,
@@ -130,7 +129,9 @@ def resume(
         tensorboard=tensorboard,
         report=not no_report,
     )
-    _print_run(resumed)
+    _print_run(resumed) if isinstance(resumed, teamlens.Run) else study_commands.print_study(
+        resumed
+    )
 
 
 @app.command()

@@ -3,15 +3,13 @@
 from typing import TYPE_CHECKING
 
 from teamlens.cli.printing import print_table, say
-from teamlens.runs.wording import description_text, effect_text, number
+from teamlens.runs.wording import MOST_LISTED_FEATURES, description_text, effect_text, number
 
 if TYPE_CHECKING:
     from teamlens.analysis.diagnosis import Diagnosis
     from teamlens.analysis.explain.explanation import Explanation
     from teamlens.analysis.findings import Finding
     from teamlens.analysis.games.goals import Goals
-
-_MOST_FEATURES = 12
 
 
 def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
@@ -51,7 +49,7 @@ def print_explanation(explanation: "Explanation") -> None:
     if explanation.features:
         rows = (
             [each.name, number(each.importance), ", ".join(each.together_with)]
-            for each in explanation.features[:_MOST_FEATURES]
+            for each in explanation.features[:MOST_LISTED_FEATURES]
         )
         print_table(["feature", "mean |SHAP|", "counted with it"], rows)
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from teamlens.core.errors import TeamlensError
 
-RunArgument = Annotated[str, Argument(metavar="RUN", help="A run folder.")]
+RunArgument = Annotated[str, Argument(metavar="RUN", help="A run or a study.")]
 TeamArgument = Annotated[
     str,
     Argument(
@@ -28,6 +28,11 @@ EnvArgument = Annotated[
 AlgoOption = Annotated[
     str | None, Option(help="file.py:Class, for a run that your own learner trained.")
 ]
+LearnerOption = Annotated[
+    str | None,
+    Option(help="A learner or file.py:Class, or with commas one per seat. Default: as suits ENV."),
+]
+Team = Annotated[str | None, Option(help="Which team, where there are several.")]
 Workers = Annotated[
     int | None,
     Option(help="Processes for a Python environment. Default: one per core; 0 stays in this one."),

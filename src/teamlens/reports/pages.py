@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -35,8 +36,8 @@ def log_page(log: Log, overview: Overview) -> str:
 
 
 def replay_page(entrant: Entrant, replay: Replay) -> str:
-    values = {"name": _title(entrant), "env": entrant.env.name, "player": player_data({"": replay})}
-    return _templates().get_template("watch.html").render(values)
+    player = player_data({"": replay})
+    return render("watch.html", name=_title(entrant), env=entrant.env.name, player=player)
 
 
 def _title(entrant: Entrant) -> str:
@@ -49,7 +50,11 @@ def _report(overview: Overview, **values: Any) -> str:
 
 def charted_page(template: str, **values: Any) -> str:
     plotly = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
-    return _templates().get_template(template).render(values, plotly=plotly)
+    return render(template, **values, plotly=plotly)
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
 
 
 @cache
@@ -62,6 +67,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters["file_name"] = lambda path: Path(path).name
     templates.globals.update(
         wording=wording,
         questions=QUESTIONS,

@@ -1,5 +1,6 @@
 """Training progress on stderr: a live bar in a terminal or notebook, and plain lines elsewhere."""
 
+from pathlib import Path
 from time import monotonic
 from typing import Self
 
@@ -29,13 +30,17 @@ class ProgressBar:
             disable=not self._live,
             redirect_stdout=False,
         )
-        self.names_runs, self._tasks = False, dict[str, TaskID]()
+        self.names_runs, self._tasks = False, dict[tuple[Path, int], TaskID]()
+        self.names_seeds = True
         self._whole: TaskID | None = None
         self._next_update, self._done, self._total = 0.0, 0, 0
 
     def expect(self, total: int) -> None:
         """So many will train, and each is shown only while it does."""
         self._done, self._total = 0, total
+        if self._whole is not None:
+            self._display.remove_task(self._whole)
+            self._whole = None
         if total > 1:
             self._whole = self._display.add_task("all", total=total, details="")
 
@@ -61,20 +66,28 @@ class ProgressBar:
         if not self._live:
             self.say(f"{label} {progress.share:4.0%}  {details}{tally and f'  ({tally})'}")
             return
-        if label not in self._tasks:
-            self._tasks[label] = self._display.add_task(label, total=1, details="")
+        if (key := (progress.run, progress.seed)) not in self._tasks:
+            self._tasks[key] = self._display.add_task(label, total=1, details="")
         if self._whole is not None:
             self._display.update(self._whole, completed=self._done, details=tally)
-        self._display.update(self._tasks[label], completed=progress.share, details=details)
-        if self._whole is not None and progress.share >= 1:
-            self._display.remove_task(self._tasks.pop(label))
+        self._display.update(
+            self._tasks[key], description=label, completed=progress.share, details=details
+        )
+        if self._total != 1 and progress.share >= 1:
+            self._display.remove_task(self._tasks.pop(key))
         self._display.refresh()
+
+    def give_up(self, run: Path, seed: int) -> None:
+        """It ends short of its budget."""
+        self._done += 1
+        if (run, seed) in self._tasks:
+            self._display.remove_task(self._tasks.pop((run, seed)))
 
     def _label(self, progress: Progress) -> str:
         first, last = progress.seed, progress.seed + progress.seeds - 1
         parts = (
             progress.run.name * self.names_runs,
-            f"seeds {first} to {last}" if last > first else f"seed {first}",
+            (f"seeds {first} to {last}" if last > first else f"seed {first}") * self.names_seeds,
             f"period {progress.period}" * bool(progress.period),
         )
         return ", ".join(filter(None, parts))

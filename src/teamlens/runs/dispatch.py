@@ -15,9 +15,8 @@ from teamlens.runs.progress import Listener, Logger, Progress
 from teamlens.runs.replica import Pace, Replica
 from teamlens.runs.spending import Job
 from teamlens.runs.teachers import teachers_of
-from teamlens.runs.workers import NodeLostError, Processes, Workers
+from teamlens.runs.workers import Processes, Workers
 
-MOST_ATTEMPTS = 4
 _MOST_JOBS = 1024
 _SECONDS_WORTH_A_PROCESS, _COMPILED_STEP = 12, 3e-6
 _PROCESS_BYTES = 700_000_000
@@ -67,12 +66,8 @@ def train_chores(
     on_failure: Callable[[Chore, Exception], None] | None = None,
 ) -> None:
     """Without `on_failure`, the first that fails stops the rest."""
-    if type(workers) is Workers and workers.size > 1:
-        # Compiling first keeps it from the threads, where Ctrl-C could not stop it.
-        manifest = chores[0].folder.manifest
-        teachers = teachers_of(manifest, chores[0].run)
-        with closing(Replica(manifest, chores[0].seeds[:1], teachers=teachers)) as first:
-            first.play(1, Pace(0))
+    if chores:
+        compile_for(workers, chores[0].folder.manifest, chores[0].run)
 
     def train(chore: Chore) -> None:
         try:
@@ -84,6 +79,14 @@ def train_chores(
                 on_failure(chore, error)
 
     workers.map(train, chores)
+
+
+def compile_for(workers: Workers, manifest: Manifest, home: Path) -> None:
+    """Compiling first keeps it from threads, where Ctrl-C could not stop it."""
+    if type(workers) is Workers and workers.size > 1:
+        seeds, teachers = manifest.cohorts[0][:1], teachers_of(manifest, home)
+        with closing(Replica(manifest, seeds, teachers=teachers)) as first:
+            first.play(1, Pace(0))
 
 
 def _train(chore: Chore, workers: Workers, listener: Listener, logger: Logger | None) -> None:
@@ -100,17 +103,16 @@ def _train(chore: Chore, workers: Workers, listener: Listener, logger: Logger | 
             logger(row)  # type: ignore[misc]
         return None
 
-    for attempt in range(1, MOST_ATTEMPTS + 1):
-        try:
-            return workers.call(Job(chore.run, folder.manifest, seeds, saved, teachers), hear)
-        except TeamlensError as error:
-            if isinstance(error, NodeLostError) and attempt < MOST_ATTEMPTS:
-                continue
-            if saved is None:
-                raise
-            kept = f"The checkpoint at step {saved.position.steps:,} in {folder.path} is intact."
-            raise TeamlensError(f"{error} {kept}") from error
-    return None
+    def job() -> Job:
+        return Job(chore.run, folder.manifest, seeds, saved, teachers)
+
+    try:
+        workers.call(job(), hear, job)
+    except TeamlensError as error:
+        if saved is None:
+            raise
+        kept = f"The checkpoint at step {saved.position.steps:,} in {folder.path} is intact."
+        raise TeamlensError(f"{error} {kept}") from error
 
 
 def _new_rows(chore: Chore, before: Checkpoint | None, after: Checkpoint) -> list[dict[str, Any]]:

@@ -59,7 +59,7 @@ def fit_to_budget(
         return episodes
     baselines = len(entrant.env.blueprint.baselines)
     contenders = baselines + len(entrant.policies) * (
-        1 + baselines * len(_rivals(entrant.env.spec))
+        1 + baselines * len(rival_teams(entrant.env.spec))
     )
     each, recipe, count = 0.8 * seconds / contenders, entrant.env, len(episodes)
     count = affordable_episodes(recipe, next(iter(entrant.policies.values())), count, each, stretch)
@@ -77,7 +77,7 @@ def evaluate_entrant(
         seed: play_episodes(recipe, make, episodes) for seed, make in entrant.policies.items()
     }
     seeds, baselines, paired = {}, {}, {}
-    against: dict[str, dict[str, Scores]] = {}
+    mixed: dict[str, dict[str, Scores]] = {}
     if entrant.run:
         for seed, position in entrant.run.positions.items():
             seeds[seed] = SeedScores(
@@ -90,10 +90,10 @@ def evaluate_entrant(
         baselines[name] = score(spec, [theirs])
         if len(spec.teams) == 1:
             paired[name] = pair_measures(spec, [*totals.values()], theirs)
-        for team in _rivals(spec):
-            makers = (_against(make, script, spec, team) for make in entrant.policies.values())
+        for team in rival_teams(spec):
+            makers = (against(make, script, spec, team) for make in entrant.policies.values())
             played = [play_episodes(recipe, make, episodes) for make in makers]
-            against.setdefault(name, {})[team] = score(spec, played)
+            mixed.setdefault(name, {})[team] = score(spec, played)
     evaluation = Evaluation(
         **dict(score(spec, [*totals.values()])),
         team=entrant.name,
@@ -103,16 +103,16 @@ def evaluate_entrant(
         seeds=seeds,
         baselines=baselines,
         paired=paired,
-        against=against,
+        against=mixed,
     )
     return Evaluated(evaluation, totals)
 
 
-def _rivals(spec: Spec) -> list[str]:
+def rival_teams(spec: Spec) -> list[str]:
     """Between trained opponents, a return says little about either."""
     return list(spec.teams) if 1 < len(spec.teams) <= _MOST_RIVALS else []
 
 
-def _against(make: PolicyMaker, script: PolicyMaker, spec: Spec, team: str) -> PolicyMaker:
+def against(make: PolicyMaker, script: PolicyMaker, spec: Spec, team: str) -> PolicyMaker:
     seating = [[int(agent.team != team) for agent in spec.agents]]
     return lambda env: Lineup([make(env), script(env)], seating)

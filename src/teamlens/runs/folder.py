@@ -26,6 +26,7 @@ MANIFEST, REPORT, CHECKPOINT, CURVE = (
     "checkpoint.safetensors",
     "curve.parquet",
 )
+STUDY, TUNING = "study.json", "tuning.json"
 SEED_PREFIX = "seed-"
 _LONGEST_NAME = 100
 
@@ -41,6 +42,14 @@ class RunFolder:
         if not file.exists():
             if any(path.glob(f"{SEED_PREFIX}*/{CHECKPOINT}")):
                 raise _damaged(file, "it is missing")
+            if (path / STUDY).exists():
+                raise TeamlensError(
+                    f"{path} is a study. Name one of the runs in it, or use `teamlens compare`."
+                )
+            if (path / TUNING).exists():
+                raise TeamlensError(
+                    f"{path} holds a search, which repeating its `teamlens tune` command continues."
+                )
             if (path.parent / MANIFEST).exists():
                 raise TeamlensError(f"{path} is not a whole run. Use its folder, {path.parent}.")
             cause = f"it holds no {MANIFEST}" if path.exists() else "there is no such folder"
@@ -71,20 +80,19 @@ class RunFolder:
         what the manifest refers to."""
         path = path or fresh_path(manifest.env.name)
         with locked(path):
-            if (path / MANIFEST).exists() or any(path.glob(f"{SEED_PREFIX}*")):
-                raise TeamlensError(
-                    f"{path} already holds a run. Continue it with {resume_command(path)}, or "
-                    "choose another --out."
-                )
-            if (path / REPORT).exists():
-                raise TeamlensError(
-                    f"The run would overwrite {path / REPORT}. Choose another --out."
-                )
-            folder = cls(path, manifest)
-            for key, copy in manifest.env.blueprint.inputs.items():
-                write_file(path / copy.place(key), copy.content)
-            folder.save_manifest(furnish(manifest, path))
-            yield folder
+            yield cls.lay_out(path, manifest, furnish)
+
+    @classmethod
+    def lay_out(
+        cls, path: Path, manifest: Manifest, furnish: Callable[[Manifest, Path], Manifest]
+    ) -> Self:
+        """`create`, for a caller that holds the lock."""
+        check_vacant(path)
+        folder = cls(path, manifest)
+        for key, copy in manifest.env.blueprint.inputs.items():
+            write_file(path / copy.place(key), copy.content)
+        folder.save_manifest(furnish(manifest, path))
+        return folder
 
     @classmethod
     @contextmanager
@@ -92,8 +100,6 @@ class RunFolder:
         """Open a run that no other process can train while the context lasts."""
         cls.open(path)  # first, so that a wrong path is not left with a lock file
         with locked(path):
-            for leftover in path.glob(f"**/{SEED_PREFIX}*/{PARTIAL_FILES}"):
-                leftover.unlink()
             yield cls.open(path)
 
     @property
@@ -156,6 +162,18 @@ def resume_command(path: Path) -> str:
     return f"`teamlens resume {shlex.quote(str(path))}`"
 
 
+def check_vacant(path: Path, but_for: str = "") -> None:
+    """`but_for` is the file that marks a folder of the caller's own kind."""
+    if (path / MANIFEST).exists() or any(path.glob(f"{SEED_PREFIX}*")):
+        raise TeamlensError(
+            f"{path} already holds a run. Continue it with {resume_command(path)}, or choose "
+            "another --out."
+        )
+    for name in {REPORT, STUDY, TUNING} - {but_for}:
+        if (path / name).exists():
+            raise TeamlensError(f"{path} already holds a {name}. Choose another --out.")
+
+
 def _read(file: Path) -> bytes:
     try:
         return file.read_bytes()
@@ -181,8 +199,11 @@ def _writing_in(path: Path) -> Iterator[None]:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
+    """The runs of a study share its lock, since they may be more than a process can hold open."""
+    holder = path.resolve().parent if (path.resolve().parent / STUDY).exists() else path
     # The operating system holds the lock, so a killed process leaves none behind.
-    lock = FileLock(path / ".lock", timeout=0)
+    lock = FileLock(holder / ".lock", timeout=0)
+    is_ours = (path / MANIFEST).exists() or (path / STUDY).exists()
     with _writing_in(path):
         path.mkdir(parents=True, exist_ok=True)
         try:
@@ -193,6 +214,8 @@ def locked(path: Path) -> Iterator[None]:
                 "watching the run meanwhile is fine."
             ) from None
     try:
+        for leftover in path.glob(f"**/{SEED_PREFIX}*/{PARTIAL_FILES}") if is_ours else ():
+            leftover.unlink()
         yield
     finally:
         lock.release()

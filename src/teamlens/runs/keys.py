@@ -1,7 +1,9 @@
 """Dotted setting keys such as `env.spawn_delay`, from a TOML file and from the caller."""
 
+import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +11,17 @@ from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.settings import plain_key
 
 Sections = dict[str, dict[str, Any]]
+TRAINING = ("env", "algo", "spec")
 
 
 def gather_keys(
-    settings: Mapping[str, Any] | None, sections: Collection[str], config: Path | None = None
+    settings: Mapping[str, Any] | None,
+    sections: Collection[str],
+    config: str | PathLike[str] | None = None,
 ) -> Sections:
     """Sort values by section, such as `env`. `settings` win over the `config` file."""
     gathered: Sections = {section: {} for section in sections}
-    for source in (_read_toml(config) if config else {}, settings or {}):
+    for source in (_read_toml(Path(config)) if config else {}, settings or {}):
         given: dict[str, Any] = {}
         for key, value in _dotted(source):
             first = given.setdefault(plain_key(key), value)
@@ -26,11 +31,13 @@ def gather_keys(
             section = plain_key(section)
             if not dot:
                 full_keys = " or ".join(
-                    f"{section}.{key}" for section in sections if section != "spec"
+                    f"{section}.{key}" for section in sections if section in ("env", "algo")
                 )
                 raise TeamlensError(f"The setting {key!r} needs a section: write {full_keys}.")
             if section == "algo" and section not in gathered:
                 raise TeamlensError(f"{key} is for training. Only env. keys apply here.")
+            if section in ("study", "grid") and section not in gathered:
+                raise TeamlensError(f"{key} is for `teamlens study`.")
             if section not in gathered:
                 raise unknown("settings section", section, sections)
             gathered[section] = overridden(gathered[section], {name: value})
@@ -42,6 +49,17 @@ def overridden(values: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[st
     changed = set(map(plain_key, changes))
     kept = {key: each for key, each in values.items() if plain_key(key) not in changed}
     return kept | {**changes}
+
+
+def dotted_keys(sections: Sections) -> dict[str, Any]:
+    return {f"{name}.{key}": value for name, own in sections.items() for key, value in own.items()}
+
+
+def alternatives(given: Any) -> list[Any]:
+    """A list as it is, or text split at the commas that stand outside brackets."""
+    if isinstance(given, str):
+        return [each.strip() for each in re.findall(r"(?:\[[^]]*\]+|[^,])+", given) if each.strip()]
+    return [*given] if isinstance(given, Iterable) else [given]
 
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

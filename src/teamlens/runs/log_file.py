@@ -19,14 +19,14 @@ from teamlens.runs.entrants import Entrant
 Sink = Callable[[pl.LazyFrame, Path], object]
 
 
-def _sink_csv(table: pl.LazyFrame, path: Path) -> None:
+def without_formulas(table: pl.LazyFrame) -> pl.LazyFrame:
     """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1")).sink_csv(path)
+    return table.with_columns(pl.col(pl.String).str.replace(r"^([=+\-@\t\r])", "'$1"))
 
 
 _SINKS: dict[str, Sink] = {
     ".parquet": pl.LazyFrame.sink_parquet,
-    ".csv": _sink_csv,
+    ".csv": lambda table, path: without_formulas(table).sink_csv(path),
     ".jsonl": pl.LazyFrame.sink_ndjson,
 }
 _MOST_ROWS_IN_MEMORY = 500_000

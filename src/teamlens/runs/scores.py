@@ -6,9 +6,11 @@ from typing import Literal
 import numpy as np
 
 from teamlens.core.arrays import Array
+from teamlens.core.display import html_table, html_text
 from teamlens.core.intervals import Estimate, estimate_crossed_mean
 from teamlens.core.plain import PlainData
 from teamlens.core.spec import Spec
+from teamlens.runs import wording
 from teamlens.runs.measuring import Paired, estimate_measures
 from teamlens.runs.tally import Totals, join_totals
 
@@ -48,6 +50,12 @@ class Evaluation(Scores):
     """By baseline and measure, such as the time to a capture."""
     against: dict[str, dict[str, Scores]]
     """Where teams compete, by baseline and team: the games in which it plays all the others."""
+
+    def _repr_html_(self) -> str:
+        scores = ["", *wording.contenders(self)], wording.score_rows(self)
+        tables = (html_table(*each) for each in (scores, *wording.further_tables(self)))
+        note = f"Return per episode of {self.env}. {wording.interval_note(self)}"
+        return html_text(note) + "".join(tables)
 
     def beside(self, baseline: str, team: str) -> Scores:
         """The games in which `team` has the same opponents as in that baseline's own."""

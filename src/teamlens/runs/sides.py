@@ -36,6 +36,33 @@ def common_keys(values: Mapping[str, Any]) -> dict[str, Any]:
     return {plain_key(key): value for key, value in values.items() if "." not in key}
 
 
+def keys_for(
+    values: Mapping[str, Any], present: Sequence[OneLearner], entrants: Sequence[OneLearner]
+) -> dict[str, Any]:
+    """Without those that are only for `entrants` that are not `present`."""
+    names = {plain_key(name_for(each)) for each in entrants}
+    absent = names - {plain_key(name_for(each)) for each in present}
+    fields = {
+        plain_key(name)
+        for each in present
+        for name in learner_kind(each).settings_type.model_fields
+    }
+    parts = {key: plain_key(key).rpartition(".") for key in values}
+    return {
+        key: values[key]
+        for key, (whom, _, setting) in parts.items()
+        if whom not in absent and (setting in fields or whom in names)
+    }
+
+
+def check_keys_used(values: Mapping[str, Any], entrants: Sequence[OneLearner]) -> None:
+    for key in values.keys() - keys_for(values, entrants, entrants).keys():
+        known = {
+            name for each in entrants for name in learner_kind(each).settings_type.model_fields
+        }
+        raise unknown("setting", key, sorted(known), "algo.")
+
+
 def _sides(sources: Sequence[OneLearner], values: Mapping[str, Any], spec: Spec) -> dict[str, Side]:
     teams = spec.teams
     if len(sources) not in (1, len(teams), len(spec.agents)):

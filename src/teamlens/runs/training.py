@@ -2,6 +2,7 @@
 
 import platform
 from collections.abc import Mapping
+from functools import cache
 from importlib.metadata import version
 from itertools import product
 from math import ceil
@@ -54,22 +55,30 @@ def plan_run(
         raise TeamlensError(recipe.blueprint.untrainable)
     learners = learner_recipes(algo or recipe.blueprint.default_learner, values, recipe.blueprint)
     lanes = _plan_lanes(spec, learners)
-    usual = dict(recipe.blueprint.default_budget)
-    if spec.is_bound and "steps" in usual:
-        usual["steps"] = max(usual["steps"], *(each.kind.least_steps for each in learners.values()))
     copies = f"{lanes:,} copies of this environment"
     check_memory(lanes * recipe.blueprint.lane_bytes, copies, "Lower algo.lanes.")
     return Manifest(
-        versions={"python": platform.python_version()}
-        | {p: version(p) for p in _RECORDED_PACKAGES},
+        versions=_versions(),
         env=recipe,
         learners=learners,
         lanes=lanes,
         together=min(seeds_together(spec, learners, lanes), ceil(count.seeds / usable_cores())),
         seeds=tuple(range(count.seed, count.seed + count.seeds)),
-        budgets=(budget or Budget.model_validate(usual),),
+        budgets=(budget or usual_budget(recipe, learners),),
         spec=spec,
     )
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {p: version(p) for p in _RECORDED_PACKAGES}
+
+
+def usual_budget(recipe: EnvRecipe, learners: Mapping[str, LearnerRecipe]) -> Budget:
+    usual = dict(recipe.blueprint.default_budget)
+    if recipe.spec.is_bound and "steps" in usual:
+        usual["steps"] = max(usual["steps"], *(each.kind.least_steps for each in learners.values()))
+    return Budget.model_validate(usual)
 
 
 def seeds_together(spec: Spec, learners: Mapping[str, LearnerRecipe], lanes: int) -> int:
@@ -100,7 +109,9 @@ def plan_from_keys(
     budget: Budget | None = None,
     seed: int = 0,
     seeds: int = 1,
+    opened: dict[str, EnvRecipe] | None = None,
 ) -> Manifest:
+    """`opened` keeps the recipes of this `env` between calls, since opening one can be slow."""
     # Only a foreign environment is asked for a state. Its teams are not known yet, so only the
     # keys that all teams share can ask.
     common, wants_state = common_keys(keys["algo"]), False
@@ -108,10 +119,12 @@ def plan_from_keys(
     for kind in () if is_compiled else map(learner_kind, each_learner(algo or FOREIGN_LEARNER)):
         known = {k: v for k, v in common.items() if k in kind.settings_type.model_fields}
         wants_state |= kind.uses_state(parse_settings(kind.settings_type, known, "algo."))
-    recipe = EnvRecipe.checked(
-        env, keys["env"], facts=keys["spec"], workers=workers, wants_state=wants_state
-    )
-    return plan_run(recipe, algo, keys["algo"], budget, seed, seeds)
+    opened, asked = {} if opened is None else opened, repr((keys["env"], keys["spec"], wants_state))
+    if asked not in opened:
+        opened[asked] = EnvRecipe.checked(
+            env, keys["env"], facts=keys["spec"], workers=workers, wants_state=wants_state
+        )
+    return plan_run(opened[asked], algo, keys["algo"], budget, seed, seeds)
 
 
 def prepare_resume(

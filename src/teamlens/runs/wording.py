@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from teamlens.core.intervals import Estimate
     from teamlens.runs.scores import Evaluation, Scores
 
-_LONGEST_SETTING, MOST_LISTED_SEEDS = 200, 20
+_LONGEST_SETTING, MOST_LISTED_SEEDS, MOST_LISTED_FEATURES = 200, 20, 12
 
 
 def number(value: float) -> str:

@@ -6,7 +6,7 @@ import traceback
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from queue import Empty, SimpleQueue
 from threading import Event, RLock
 from time import monotonic
@@ -27,7 +27,7 @@ Tell: TypeAlias = Callable[[Any], bool | None]
 """Takes a task's news, and answers whether it should stop."""
 Task: TypeAlias = Callable[[Tell], Result]
 
-_SECONDS_BETWEEN_PROGRESS = 0.1
+_SECONDS_BETWEEN_PROGRESS, _MOST_ATTEMPTS = 0.1, 4
 
 
 class NodeLostError(TeamlensError):
@@ -59,8 +59,11 @@ class Workers:
         else:
             self._do_side_by_side(chore, items)
 
-    def call(self, task: Task[Result], hear: Tell) -> Result:
-        """For a chore: do one task. Only one chore hears news at a time."""
+    def call(
+        self, task: Task[Result], hear: Tell, again: Callable[[], Task[Result]] | None = None
+    ) -> Result:
+        """For a chore: do one task. Only one chore hears news at a time. If its node is lost,
+        `again` gives what is left of it."""
 
         def tell(news: Any) -> bool:
             with self.lock:
@@ -71,6 +74,10 @@ class Workers:
                     self._on_progress()
                 return bool(hear(news)) or self.is_stopping
 
+        for _ in range(_MOST_ATTEMPTS - 1):
+            with suppress(NodeLostError):
+                return self._perform(task, tell)
+            task = again() if again else task
         return self._perform(task, tell)
 
     def _perform(self, task: Task[Result], tell: Tell) -> Result:

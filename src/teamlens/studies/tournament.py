@@ -13,13 +13,12 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.intervals import Estimate, estimate_mean
 from teamlens.core.learner import BoundLearner
 from teamlens.core.plain import PlainData
-from teamlens.core.settings import plain_key
 from teamlens.core.spec import Spec
 from teamlens.learners import LEARNERS
 from teamlens.runs.manifest import Budget, Manifest
 from teamlens.runs.playing import side_by_side
-from teamlens.runs.recipes import EnvRecipe, OneLearner, learner_kind
-from teamlens.runs.sides import fitting_learners
+from teamlens.runs.recipes import EnvRecipe, OneLearner
+from teamlens.runs.sides import check_keys_used, fitting_learners, keys_for
 from teamlens.runs.teachers import teachers_of
 from teamlens.runs.training import plan_run
 from teamlens.runs.unsaved import train_unsaved
@@ -70,13 +69,13 @@ def play_tournament(
         raise TeamlensError("A tournament needs at least two learners: give --algo a,b.")
     usual = max(LEAST_DEFAULT_STEPS, int(game.blueprint.default_budget.get("steps", 0)))
     steps = (budget and budget.steps) or usual
-    _check_used(values, entrants)
+    check_keys_used(values, entrants)
     pairs = list(product(entrants, repeat=2))
     plans = [
         plan_run(
             game,
             pair,
-            _keys_for(values, pair, names),
+            keys_for(values, pair, entrants),
             Budget(steps=steps, seconds=None),
             seed,
             seeds,
@@ -121,28 +120,6 @@ def _sides(spec: Spec) -> dict[str, Sequence[int]]:
 def _all_that_fit(spec: Spec, sides: Mapping[str, Sequence[int]]) -> list[str]:
     first, second = (fitting_learners(spec, seats) for seats in sides.values())
     return [name for name in first if name in second and issubclass(LEARNERS[name], BoundLearner)]
-
-
-def _keys_for(
-    values: Mapping[str, Any], pair: Sequence[OneLearner], names: Sequence[str]
-) -> dict[str, Any]:
-    """Without those for the learners that sit this match out."""
-    absent = {plain_key(name) for name in names} - {plain_key(name_for(each)) for each in pair}
-    fields = {
-        plain_key(field) for each in pair for field in learner_kind(each).settings_type.model_fields
-    }
-    parts = {key: plain_key(key).rpartition(".") for key in values}
-    return {
-        key: values[key]
-        for key, (whom, _, setting) in parts.items()
-        if whom not in absent and (setting in fields or whom in map(plain_key, names))
-    }
-
-
-def _check_used(values: Mapping[str, Any], entrants: Sequence[OneLearner]) -> None:
-    used = _keys_for(values, entrants, [name_for(each) for each in entrants])
-    for key in values.keys() - used.keys():
-        raise TeamlensError(f"None of these learners has the setting algo.{key}.")
 
 
 def _play(plan: Manifest, columns: Sequence[str]) -> Array:

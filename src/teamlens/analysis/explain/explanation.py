@@ -20,7 +20,9 @@ from teamlens.analysis.findings import (
 )
 from teamlens.analysis.play import Play
 from teamlens.core.arrays import Array
+from teamlens.core.display import html_table, html_text
 from teamlens.core.plain import PlainData
+from teamlens.runs.wording import MOST_LISTED_FEATURES, number
 
 LEAST_OF_AN_OUTCOME = 10
 BEHAVIOUR, INITIAL = "behaviour", "initial conditions"
@@ -46,6 +48,13 @@ class Explanation(PlainData):
     target: str | None = None
     landmarks: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [each.name, number(each.importance)] for each in self.features[:MOST_LISTED_FEATURES]
+        ]
+        table = html_table(["feature", "mean |SHAP|"], rows) * bool(rows)
+        return "".join([html_text(self.skill.sentence), table, *map(html_text, self.notes)])
 
 
 Plots = list[dict[str, Any]]

@@ -1,0 +1,1 @@
+"""A comparison as files: one page, tables and figures."""

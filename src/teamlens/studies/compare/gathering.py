@@ -1,0 +1,48 @@
+"""Opens the runs to compare, and keeps the seeds that have finished."""
+
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from teamlens.analysis.findings import listed
+from teamlens.runs.entrants import Entrant, Setup, open_seeds, run_entrant
+from teamlens.runs.folder import RunFolder
+from teamlens.runs.recipes import EnvRecipe
+from teamlens.runs.wording import seeds_text
+from teamlens.studies.study import hand_over_code, is_study, runs_in
+
+Opened = tuple[str, RunFolder, Sequence[int]]
+
+
+def gather_runs(
+    named: Iterable[str | PathLike[str]], setup: Setup
+) -> tuple[list[Entrant], list[str]]:
+    """With notes on what was left out."""
+    opened: dict[Path, Opened] = {}
+    recipes: dict[str, EnvRecipe] = {}
+    for each in named:
+        for path in runs_in(Path(each)) if is_study(Path(each)) else [Path(each)]:
+            folder, seeds = open_seeds(path, None)
+            code = hand_over_code(folder.manifest, setup.for_team(each))
+            manifest = folder.manifest.using(code.algo)
+            if (key := manifest.env.model_dump_json()) not in recipes:
+                recipes[key] = manifest.env.again(code.env, setup.workers)
+            folder.manifest = manifest.model_copy(update={"env": recipes[key]})
+            opened[path.resolve()] = str(path), folder, seeds
+    return finished_entrants(opened.values())
+
+
+def finished_entrants(runs: Iterable[Opened]) -> tuple[list[Entrant], list[str]]:
+    entrants, unfinished = [], []
+    for name, folder, seeds in runs:
+        done = {*seeds}
+        for period in folder.periods:
+            done &= {
+                n for n, at in period.checkpoints(done).items() if period.is_finished(at.position)
+            }
+        if left := [seed for seed in seeds if seed not in done]:
+            unfinished.append(f"seed {seeds_text(left)} of {Path(name).name}")
+        if done:
+            entrants.append(run_entrant(name, folder, sorted(done), folder.manifest.env))
+    note = f"Left out, since training did not finish: {listed(unfinished or [''], 8)}."
+    return entrants, [note] * bool(unfinished)

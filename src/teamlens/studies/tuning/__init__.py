@@ -1,0 +1,1 @@
+"""Searches a learner's settings, with Optuna."""
