@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import settings
 import teamlens
 from teamlens.core.workers import worker
 from teamlens.envs import ENVIRONMENTS
+from teamlens.core.arrays import flatten
+from teamlens.runs.folder import RunFolder
 from tests.toys import TOYS
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -74,3 +77,12 @@ def workers_of(process=None):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def weights_of(run):
+    """Of every seed, as bytes that are equal only if the weights are."""
+    folder = RunFolder.open(Path(run))
+    return {
+        seed: {name: array.tobytes() for name, array in flatten(saved.weights).items()}
+        for seed, saved in folder.checkpoints(folder.manifest.seeds).items()
+    }

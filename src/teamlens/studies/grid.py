@@ -185,11 +185,12 @@ def _name(env: EnvLike, algo: Sequence[OneLearner], values: Mapping[str, Any]) -
 def _value_text(value: Any) -> str:
     """`1e-3` in a flag and 0.001 in a file are one run."""
     try:
-        return setting_text(value) if isinstance(value, bool) else f"{float(value):.12g}"
+        return setting_text(value) if isinstance(value, bool) else f"{float(value):.12g}".replace("+", "")
     except (TypeError, ValueError):
         is_file = isinstance(value, str | PathLike) and Path(value).suffix
         return Path(value).name if is_file else str(value)
 
 
 def _essence(cell: Cell) -> Any:
-    return cell.plan.model_dump() if isinstance(cell.plan, Manifest) else str(cell.plan)
+    plan = cell.plan.model_dump() if isinstance(cell.plan, Manifest) else str(cell.plan)
+    return plan, cell.algo, None if is_matrix(cell.env) else cell.env

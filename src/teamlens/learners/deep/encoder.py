@@ -66,7 +66,7 @@ class Encoder:
         value_columns: list[int] = []
         self.size = 0
         for index, rows in enumerate(every):
-            repeats_observer = len(rows.agents) == rows.count
+            repeats_observer = 0 < len(rows.agents) == rows.count
             if repeats_observer:
                 own_rows[[spec.names.index(name) for name in rows.agents], index] = range(
                     rows.count

@@ -15,7 +15,7 @@ _MARL_EVAL_POINTS = 20
 class Curves(NamedTuple):
     x: Array
     returns: Array
-    """By seed and point. NaN where a seed had ended no episode yet, or had stopped."""
+    """By seed and point. NaN before a seed has ended an episode; its last return once it stops."""
 
 
 def resampled(contestant: Contestant, team: str, axis: str, points: int) -> Curves:
@@ -29,7 +29,7 @@ def resampled(contestant: Contestant, team: str, axis: str, points: int) -> Curv
             episodes = np.bincount(bins, table["episodes"], points)
             sums = np.bincount(bins, table["episodes"] * table[f"team/{team}"], points)
             (known,) = np.nonzero(episodes)
-            row[:] = np.interp(x, x[known], sums[known] / episodes[known], np.nan, np.nan)
+            row[:] = np.interp(x, x[known], sums[known] / episodes[known], left=np.nan)
     return Curves(x, returns)
 
 

@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 
 from teamlens.analysis.findings import listed
+from teamlens.core.errors import TeamlensError
+from teamlens.core.workers.process import packed
 from teamlens.runs.entrants import Entrant, Setup, open_seeds, run_entrant
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.recipes import EnvRecipe
@@ -19,17 +21,28 @@ def gather_runs(
 ) -> tuple[list[Entrant], list[str]]:
     """With notes on what was left out."""
     opened: dict[Path, Opened] = {}
-    recipes: dict[str, EnvRecipe] = {}
+    recipes, makers = dict[str, EnvRecipe](), dict[str, object]()
     for each in named:
         for path in runs_in(Path(each)) if is_study(Path(each)) else [Path(each)]:
             folder, seeds = open_seeds(path, None)
             code = hand_over_code(folder.manifest, setup.for_team(each))
             manifest = folder.manifest.using(code.algo)
             if (key := manifest.env.model_dump_json()) not in recipes:
-                recipes[key] = manifest.env.again(code.env, setup.workers)
+                recipes[key], makers[key] = manifest.env.again(code.env, setup.workers), code.env
+            if not _is_same_code(code.env, makers[key]):
+                raise TeamlensError(
+                    f"The runs were trained on different code under the name {manifest.env.name}. "
+                    "Give each its own name, or pass env=... to score them all in one."
+                )
             folder.manifest = manifest.model_copy(update={"env": recipes[key]})
             opened[path.resolve()] = str(path), folder, seeds
     return finished_entrants(opened.values())
+
+
+def _is_same_code(first: object, second: object) -> bool:
+    if first == second or None in (first, second):
+        return True
+    return len({packed(each, "The environment", "env=...") for each in (first, second)}) == 1
 
 
 def finished_entrants(runs: Iterable[Opened]) -> tuple[list[Entrant], list[str]]:

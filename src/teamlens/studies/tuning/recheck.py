@@ -12,11 +12,11 @@ from teamlens.studies.tuning.problem import RECHECK_EPISODES, Problem
 from teamlens.studies.tuning.results import Recheck, Trial
 
 RECHECK_SEEDS = 5
-_RECHECK_OFFSET = 2**31
+_TRIALS_AHEAD = 100_000
 
 
 def recheck(problem: Problem, winner: Trial, workers: Workers, listener: Listener) -> Recheck:
-    first = (problem.start.seeds[0] + _RECHECK_OFFSET) % 2**32
+    first = problem.start.seeds[0] + _TRIALS_AHEAD * len(problem.start.seeds)
     size = len(problem.start.seeds) if problem.start.is_bound else 1
     groups = [range(first + n * size, first + (n + 1) * size) for n in range(RECHECK_SEEDS)]
     points = {"the winner": winner.settings}

@@ -15,7 +15,7 @@ from teamlens.studies.tuning.results import Trial
 from teamlens.studies.tuning.space import is_ladder
 
 JOURNAL = "trials.log"
-_STAGES, _FIRST_PRUNED_STAGE = 10, 3
+_STAGES, _FIRST_PRUNED_STAGE, _COOLED_SHARE = 10, 3, 0.7
 _RANDOM_TRIALS, _TRIALS_BEFORE_PRUNING = 6, 3
 
 
@@ -93,9 +93,8 @@ class Search:
         problem, reported = self._problem, 0
         settings = plan.learners[problem.side].settings
         # Returns in training say little while a learner explores, or plays against itself.
-        explores = settings.get("explore", "epsilon") == "epsilon" and settings.get(
-            "exploration", 0
-        )
+        explores = settings.get("exploration", 0)
+        explores = _COOLED_SHARE if settings.get("explore") == "boltzmann" else explores
         telling_from = 1 if meets_baselines(plan.spec) else explores
 
         def hear(news: Progress) -> bool:
