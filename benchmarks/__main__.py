@@ -25,6 +25,7 @@ NAMES = (
     "market_speed",
     "market_learning",
     "market_edge",
+    "onnx_export",
     "start_up",
     "crashes",
     "analysis_speed",

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from teamlens.api.analysing import diagnose, explain
     from teamlens.api.catalog import list_names
     from teamlens.api.checking import check
+    from teamlens.api.exporting import export
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.reading import read_prices
     from teamlens.api.showing import report, watch
@@ -27,6 +28,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "explain",
+    "export",
     "load",
     "parallel_env",
     "read_prices",
@@ -47,6 +49,7 @@ _HOMES = {
     "diagnose": ("api.analysing", "diagnose"),
     "explain": ("api.analysing", "explain"),
     "evaluate": ("api.playing", "evaluate"),
+    "export": ("api.exporting", "export"),
     "list": ("api.catalog", "list_names"),
     "load": ("api.playing", "load"),
     "parallel_env": ("api.playing", "parallel_env"),

@@ -9,14 +9,7 @@ from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
-from teamlens.runs.entrants import (
-    Setup,
-    TeamLike,
-    known_seed,
-    open_seeds,
-    read_checkpoints,
-    resolve_team,
-)
+from teamlens.runs.entrants import Setup, TeamLike, open_seed, resolve_team
 from teamlens.runs.evaluation import (
     check_size,
     evaluate_entrant,
@@ -86,10 +79,8 @@ def load(
     run: str | PathLike[str], *, seed: int | None = None, algo: LearnerLike | None = None
 ) -> Team:
     """A trained team, which needs no environment. `seed` picks one, by default the first."""
-    folder, seeds = open_seeds(Path(run), Setup(algo=algo).for_team(run).algo)
-    chosen = seeds[0] if seed is None else known_seed(folder, seed)
-    checkpoint = read_checkpoints(folder, [chosen])[chosen]
-    return Team(folder.manifest.policy(checkpoint.weights), folder.manifest.spec, chosen)
+    manifest, chosen, weights = open_seed(run, seed, algo)
+    return Team(manifest.policy(weights), manifest.spec, chosen)
 
 
 @closing_workers()

@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES
-from teamlens.cli import analysis_commands, printing
+from teamlens.cli import analysis_commands, export_command, printing
 from teamlens.cli.findings import print_diagnosis
 from teamlens.cli.options import (
     AlgoOption,
@@ -33,6 +33,7 @@ from teamlens.cli.options import (
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(analysis_commands.app)
+app.add_typer(export_command.app)
 
 
 def _show_version(wanted: bool) -> None:

@@ -183,6 +183,15 @@ def open_seeds(path: Path, algo: LearnerLike | None) -> tuple[RunFolder, tuple[i
     return folder, folder.manifest.seeds
 
 
+def open_seed(
+    run: str | PathLike[str], seed: int | None, algo: LearnerLike | None
+) -> tuple[Manifest, int, Tree]:
+    """A run's `seed`, by default its first, with the weights of its last period."""
+    folder, seeds = open_seeds(Path(run), Setup(algo=algo).for_team(run).algo)
+    chosen = seeds[0] if seed is None else known_seed(folder, seed)
+    return folder.manifest, chosen, read_checkpoints(folder, [chosen])[chosen].weights
+
+
 def known_seed(folder: RunFolder, seed: int | str) -> int:
     if str(seed) not in map(str, seeds := folder.manifest.seeds):
         raise TeamlensError(f"{folder.path} has no seed {seed}. Its seeds: {seeds_text(seeds)}.")

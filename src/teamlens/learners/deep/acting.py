@@ -104,7 +104,7 @@ def _compiled_predict(model: Model) -> Callable[..., jax.Array]:
 
 class FrozenPolicy(Policy):
     def __init__(self, actor: Actor, weights: Tree) -> None:
-        self._actor = actor
+        self.actor = actor
         self._parameters = moved(weights, cpu_device(ACTING))
         # A matrix product's rounding can depend on its size. Blocks of one size keep a lane's
         # probabilities the same to the last bit, however many lanes run beside it.
@@ -112,10 +112,10 @@ class FrozenPolicy(Policy):
         self._block = max(1, seats // len(actor.senses.agents))
 
     def memory(self, lanes: int) -> Tree:
-        return self._actor.memory(lanes)
+        return self.actor.memory(lanes)
 
     def act(self, batch: Batch, seats: Mask, memory: Tree, decision: Decision) -> None:
-        actor, senses = self._actor, self._actor.senses
+        actor, senses = self.actor, self.actor.senses
         actor.forget_the_departed(batch, memory)
         lanes = np.flatnonzero(seats.any(axis=1))
         if len(lanes) == 0:

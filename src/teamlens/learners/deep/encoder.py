@@ -18,14 +18,14 @@ Vector: TypeAlias = tuple[Any, Any]
 Index: TypeAlias = Any
 """A whole number that stays unsigned inside kernels."""
 
-_NO_ROW = -1
+NO_ROW = -1
 _PLACE_FEATURES = 3
-_GAIN = np.float32(2)
-_NEAR_MISS = np.float32(0.05)
+GAIN = np.float32(2)
+NEAR_MISS = np.float32(0.05)
 """In the layout's unit: how far to the side an entity is when its `side` feature reaches a half."""
 
 
-class _Group(NamedTuple):
+class Group(NamedTuple):
     """One `Rows` of the layout, and where its features go."""
 
     start: int
@@ -46,7 +46,7 @@ class _Group(NamedTuple):
     features: int
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     groups: Array
     """The observer's own row, then each kind of entity. Unsigned, like `picked`, which lets the
     compiler drop its tests for negative indices."""
@@ -61,8 +61,8 @@ class Encoder:
     def __init__(self, spec: Spec, agents: Sequence[int], entities: int) -> None:
         layout = spec.layout or Layout.flat(spec.observation_size)
         every = (layout.own, *layout.others)
-        own_rows = np.full((len(spec.agents), len(every)), _NO_ROW)
-        groups: list[_Group] = []
+        own_rows = np.full((len(spec.agents), len(every)), NO_ROW)
+        groups: list[Group] = []
         value_columns: list[int] = []
         self.size = 0
         for index, rows in enumerate(every):
@@ -77,8 +77,8 @@ class Encoder:
             value_columns += rows.values
             self.size += slots * groups[-1].features
         self._most_slots = max(group.slots for group in groups)
-        self._plan = _Plan(
-            groups=np.array(groups, [(field, np.uint32) for field in _Group._fields]),
+        self.plan = Plan(
+            groups=np.array(groups, [(field, np.uint32) for field in Group._fields]),
             value_columns=np.array(value_columns, np.uint32),
             own_rows=own_rows,
             agents=np.array(agents),
@@ -89,13 +89,13 @@ class Encoder:
         """Fill `features`, by lane and member of `agents`. Seats outside `seats` get zeros."""
         room = self._most_slots + 1
         picked, distances = np.empty(room, np.uint32), np.empty(room, np.float32)
-        _encode(self._plan, observations, seats, picked, distances, features)
+        _encode(self.plan, observations, seats, picked, distances, features)
 
 
-def _group(rows: Rows, is_own: bool, slots: int, first_value: int, first_feature: int) -> _Group:
+def _group(rows: Rows, is_own: bool, slots: int, first_value: int, first_feature: int) -> Group:
     has_position, has_heading = rows.position is not None, rows.heading is not None
     place = 2 * has_position if is_own else 1 + _PLACE_FEATURES * has_position
-    return _Group(
+    return Group(
         *(rows.start, rows.width, rows.count, rows.present == "nonzero"),
         rows.ranked or not has_position,
         *(has_position, *(rows.position or (0, 0))),
@@ -107,7 +107,7 @@ def _group(rows: Rows, is_own: bool, slots: int, first_value: int, first_feature
 
 @kernel
 def _encode(
-    plan: _Plan, observations: Array, seats: Mask, picked: Array, distances: Array, features: Array
+    plan: Plan, observations: Array, seats: Mask, picked: Array, distances: Array, features: Array
 ) -> None:
     for index in range(features.size):
         features.flat[index] = 0
@@ -127,7 +127,7 @@ def _encode(
 
 
 @inlined
-def _describe_observer(plan: _Plan, own: _Group, seen: Array, encoded: Array) -> Vector:
+def _describe_observer(plan: Plan, own: Group, seen: Array, encoded: Array) -> Vector:
     """Returns the direction that the observer faces; without one, the world's x axis."""
     place, facing = 0, (np.float32(1), np.float32(0))
     if own.has_position:
@@ -143,7 +143,7 @@ def _describe_observer(plan: _Plan, own: _Group, seen: Array, encoded: Array) ->
 
 @inlined
 def _pick(
-    plan: _Plan, group: _Group, seen: Array, own_row: int, picked: Array, distances: Array
+    plan: Plan, group: Group, seen: Array, own_row: int, picked: Array, distances: Array
 ) -> int:
     """List where the rows to attend to start: the first if they are ranked, else the nearest."""
     count = 0
@@ -166,8 +166,8 @@ def _pick(
 
 @inlined
 def _describe_entity(
-    plan: _Plan,
-    group: _Group,
+    plan: Plan,
+    group: Group,
     seen: Array,
     start: Index,
     facing: Vector,
@@ -179,8 +179,8 @@ def _describe_entity(
     if group.has_position:
         ahead, aside = _turn_into(facing, _position(plan, group, seen, start))
         # `side` is steep around straight ahead, where aiming and steering are decided.
-        side = aside / (abs(aside) + _NEAR_MISS)
-        encoded[place], encoded[place + 1], encoded[place + 2] = _GAIN * ahead, _GAIN * aside, side
+        side = aside / (abs(aside) + NEAR_MISS)
+        encoded[place], encoded[place + 1], encoded[place + 2] = GAIN * ahead, GAIN * aside, side
         place += _PLACE_FEATURES
     if group.has_heading:
         heading = seen[start + group.heading_x], seen[start + group.heading_y]
@@ -198,7 +198,7 @@ def _is_blank(seen: Array, start: Index, width: int) -> bool:
 
 
 @inlined
-def _position(plan: _Plan, group: _Group, seen: Array, start: Index) -> Vector:
+def _position(plan: Plan, group: Group, seen: Array, start: Index) -> Vector:
     return seen[start + group.x] * plan.scale[0], seen[start + group.y] * plan.scale[1]
 
 
@@ -210,7 +210,7 @@ def _turn_into(facing: Vector, vector: Vector) -> Vector:
 
 @inlined
 def _copy_values(
-    plan: _Plan, group: _Group, seen: Array, start: Index, encoded: Array, place: Index
+    plan: Plan, group: Group, seen: Array, start: Index, encoded: Array, place: Index
 ) -> None:
     for index in range(group.values):
         encoded[place + index] = seen[start + plan.value_columns[group.first_value + index]]

@@ -60,10 +60,10 @@ class Senses:
         laid_out = (
             spec if settings.encoder == "entities" else spec.model_copy(update={"layout": None})
         )
-        self._encoder = Encoder(laid_out, agents, settings.entities)
+        self.encoder = Encoder(laid_out, agents, settings.entities)
         patching = Patching.of(spec.image_shape, settings.patches)
         self.sizes = InputSizes(
-            self._encoder.size, spec.head_edges[-1], patching, memory, state * spec.state_size
+            self.encoder.size, spec.head_edges[-1], patching, memory, state * spec.state_size
         )
 
     def drop_state(self) -> None:
@@ -90,7 +90,7 @@ class Senses:
         """Fill all of `inputs` but the memory. `in_turn` says that the same lanes came last."""
         if self.sizes.features:
             by_lane = batch.observations, seats, inputs.features
-            self.threads.share(self._encoder.encode, *by_lane, least=_LANES_TO_ENCODE)
+            self.threads.share(self.encoder.encode, *by_lane, least=_LANES_TO_ENCODE)
         batch.legal.take(self.agents, axis=1, out=inputs.legal, mode="clip")
         if inputs.frames is not None:
             add = frames.add_next if in_turn else frames.add

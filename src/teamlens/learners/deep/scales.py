@@ -15,7 +15,7 @@ from teamlens.learners.deep.inputs import Inputs, InputSizes
 from teamlens.learners.deep.layers import Parameters, owners_by
 
 PREFIX = "scale."
-_MOST_DEVIATIONS = 10
+MOST_DEVIATIONS = 10
 _SAMPLED_SEATS, _SAMPLED_PLANES = 4096, 64
 _LEAST_PIXEL_DEVIATION = 16
 
@@ -24,7 +24,7 @@ def standard_numbers(parameters: Parameters, name: str, x: jax.Array) -> jax.Arr
     if PREFIX + name not in parameters:
         return x
     mean, factor = parameters[PREFIX + name]
-    return jnp.clip((x - mean) * factor, -_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+    return jnp.clip((x - mean) * factor, -MOST_DEVIATIONS, MOST_DEVIATIONS)
 
 
 def pixel_scale(parameters: Parameters) -> jax.Array:

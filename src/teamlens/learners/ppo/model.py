@@ -19,9 +19,9 @@ from teamlens.learners.ppo.settings import PpoSettings
 
 RETURN_SCALE = scales.PREFIX + "returns"
 """The mean and the deviation of the returns. The critic predicts in those units."""
-_LOG_DEVIATION = "log_deviation"
-_FIRST_LOG_DEVIATION, _LOG_DEVIATION_LIMITS = -0.5, (-5, 0.5)
-_FORBIDDEN_LOGIT = -1e30
+LOG_DEVIATION = "log_deviation"
+_FIRST_LOG_DEVIATION, LOG_DEVIATION_LIMITS = -0.5, (-5, 0.5)
+FORBIDDEN_LOGIT = -1e30
 
 
 class Estimates(NamedTuple):
@@ -72,7 +72,7 @@ class ActorCritic:
         parameters = {RETURN_SCALE: np.array([0, 1], np.float32)}
         if self.is_amount.any():
             shape = (max(self.head_owners) + 1, len(self.edges) - 1)
-            parameters[_LOG_DEVIATION] = np.full(shape, _FIRST_LOG_DEVIATION, np.float32)
+            parameters[LOG_DEVIATION] = np.full(shape, _FIRST_LOG_DEVIATION, np.float32)
         return parameters
 
     def for_acting(self) -> Self:
@@ -83,16 +83,16 @@ class ActorCritic:
     ) -> Estimates:
         outputs, memory, _ = self.actor(parameters, inputs, sequences)
         values = (self.critic(parameters, inputs).head if self.critic else outputs)[..., -1]
-        logits = jnp.where(inputs.legal, outputs[..., :-1], _FORBIDDEN_LOGIT)
+        logits = jnp.where(inputs.legal, outputs[..., :-1], FORBIDDEN_LOGIT)
         heads = []
         for (start, stop), amount in zip(pairwise(self.edges), self.is_amount.T, strict=True):
             head = logits[..., start:stop]
             head = jnp.zeros_like(head) if amount.all() else jax.nn.log_softmax(head)
             heads.append(jnp.where(amount[:, None], 0, head) if amount.any() else head)
         log_deviations = None
-        if _LOG_DEVIATION in parameters:
-            own = parameters[_LOG_DEVIATION][np.array(self.head_owners)]
-            log_deviations = jnp.clip(own, *_LOG_DEVIATION_LIMITS)
+        if LOG_DEVIATION in parameters:
+            own = parameters[LOG_DEVIATION][np.array(self.head_owners)]
+            log_deviations = jnp.clip(own, *LOG_DEVIATION_LIMITS)
         return Estimates(
             jnp.concatenate(heads, axis=-1), outputs[..., :-1], log_deviations, values, memory
         )
