@@ -8,9 +8,9 @@ import pytest
 from hypothesis import settings
 
 import teamlens
+from teamlens.core.arrays import flatten
 from teamlens.core.workers import worker
 from teamlens.envs import ENVIRONMENTS
-from teamlens.core.arrays import flatten
 from teamlens.runs.folder import RunFolder
 from tests.toys import TOYS
 

@@ -75,7 +75,11 @@ def test_an_unreachable_cluster_is_one_message_and_leaves_no_folder(tmp_path, mo
     [
         ("ray", "ray", lambda out: teamlens.train("climbing", ray="unused", out=out)),
         ("optuna", "tune", lambda out: teamlens.tune("climbing", out=out)),
-        ("tensorboardX", "tensorboard", lambda o: teamlens.train("climbing", tensorboard=True, out=o)),
+        (
+            "tensorboardX",
+            "tensorboard",
+            lambda o: teamlens.train("climbing", tensorboard=True, out=o),
+        ),
     ],
 )
 def test_a_missing_extra_says_what_to_install(module, extra, call, tmp_path, monkeypatch):

@@ -45,7 +45,9 @@ def test_a_difference_is_welchs_test():
     assert ours.probability_of_improvement == stats.mannwhitneyu(first, second).statistic / 36
 
 
-@pytest.mark.parametrize(("ours", "theirs", "is_enough"), [(1, 50, 0), (3, 3, 0), (3, 4, 0), (4, 4, 1)])
+@pytest.mark.parametrize(
+    ("ours", "theirs", "is_enough"), [(1, 50, 0), (3, 3, 0), (3, 4, 0), (4, 4, 1)]
+)
 def test_too_few_seeds_never_tell_however_far_apart(ours, theirs, is_enough):
     verdict = judged(100 + np.arange(ours), np.arange(theirs)).verdict
     assert verdict == ("better" if is_enough else "too few seeds to tell")
@@ -77,7 +79,9 @@ def test_aggregates_match_scipy():
     resampled = stats.bootstrap(
         ours, lambda *tasks: np.mean(tasks), method="percentile", n_resamples=2000, rng=0
     )
-    assert (found.mean.low, found.mean.high) == pytest.approx(resampled.confidence_interval, abs=0.02)
+    assert (found.mean.low, found.mean.high) == pytest.approx(
+        resampled.confidence_interval, abs=0.02
+    )
     wins = stats.mannwhitneyu(ours, theirs, axis=1).statistic / 49
     assert improvement(ours, theirs).mean == pytest.approx(wins.mean())
 
@@ -144,7 +148,11 @@ def test_in_a_zero_sum_game_the_score_is_against_the_baselines(train):
 
 def test_the_files_hold_the_results_and_names_stay_text(train, tmp_path):
     name = "=<b>$x_1|&"
-    runs = [train(name, seeds=2), train("plain", seeds=2, seed=2), train("other", "penalty", seeds=2)]
+    runs = [
+        train(name, seeds=2),
+        train("plain", seeds=2, seed=2),
+        train("other", "penalty", seeds=2),
+    ]
     done = run_command("compare", *(run.path for run in runs), "--json", "--out", tmp_path / "out")
     result, out = json.loads(done.stdout), tmp_path / "out"
     scores = [s["score"] for t in result["tasks"] for e in t["entries"] for s in e["seeds"]]

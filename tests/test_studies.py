@@ -40,7 +40,7 @@ def test_a_file_and_flags_make_the_same_study(tmp_path):
     file = tmp_path / "study.toml"
     file.write_text(
         '[study]\nenvs = ["rps"]\nalgos = ["q", "q+wolf-phc"]\nseeds = 2\n'
-        'steps = 500\n[grid]\nalgo.lr = [0.1, 0.5]\n[algo]\nepsilon_end = 0.1\n'
+        "steps = 500\n[grid]\nalgo.lr = [0.1, 0.5]\n[algo]\nepsilon_end = 0.1\n"
     )
     written = teamlens.study(file, out=tmp_path / "a", **QUIET)
     flags = "--algo q,q+wolf-phc --seeds 2 --steps 500 --grid algo.lr=1e-1,.5 --no-report"
@@ -54,7 +54,10 @@ def test_a_file_and_flags_make_the_same_study(tmp_path):
 def test_an_interrupted_study_carries_on_where_it_stopped(tmp_path, go_on):
     job = {"grid": {"algo.lr": [1e-3, 3e-3]}, "settings": SMALL, "steps": 2048, "seeds": 2}
     job |= {"jobs": 1, "report": False}
-    whole, out = teamlens.study("kaz", out=tmp_path / "whole", progress=False, **job), tmp_path / "cut"
+    whole, out = (
+        teamlens.study("kaz", out=tmp_path / "whole", progress=False, **job),
+        tmp_path / "cut",
+    )
 
     def interrupt(progress):
         if progress.seed == 1 and progress.steps == 1024:
@@ -77,7 +80,10 @@ def test_a_study_can_grow_but_not_change(tmp_path):
     teamlens.study("climbing", "q", seeds=2, out=tmp_path, **QUIET)
     before = contents(tmp_path / "climbing_q")
     teamlens.study("climbing", "fmq,q", seeds=2, out=tmp_path, **QUIET)
-    assert json.loads((tmp_path / "study.json").read_text())["runs"] == ["climbing_q", "climbing_fmq"]
+    assert json.loads((tmp_path / "study.json").read_text())["runs"] == [
+        "climbing_q",
+        "climbing_fmq",
+    ]
     with pytest.raises(teamlens.TeamlensError, match=r"begun with algo.*lr 0.1, not 0.5"):
         teamlens.study("climbing", "q", seeds=2, settings={"algo.lr": 0.5}, out=tmp_path, **QUIET)
     with locked(tmp_path), pytest.raises(teamlens.TeamlensError, match="Another process"):
@@ -123,9 +129,13 @@ def test_a_mistake_is_refused_before_anything_trains(tmp_path, options, message)
 
 def test_loggers_get_each_row_of_the_curve_once(tmp_path):
     rows = []
-    run = teamlens.train("climbing", seeds=2, logger=rows.append, tensorboard=True, out=tmp_path, **QUIET)
+    run = teamlens.train(
+        "climbing", seeds=2, logger=rows.append, tensorboard=True, out=tmp_path, **QUIET
+    )
     curve = run.curve()
-    assert sorted(rows, key=lambda row: row["seed"]) == [{"run": tmp_path, **r} for r in curve.to_dicts()]
+    assert sorted(rows, key=lambda row: row["seed"]) == [
+        {"run": tmp_path, **r} for r in curve.to_dicts()
+    ]
     (file,) = (tmp_path / "tensorboard" / "seed-1").iterdir()
     data, logged, column = file.read_bytes(), [], curve.columns[5]
     while data:

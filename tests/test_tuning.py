@@ -17,7 +17,9 @@ POOR = {"algo.weight": 0, "algo.temperature_start": 0.1}
 
 
 def test_it_recovers_from_a_poor_start_and_train_takes_the_winner(tmp_path):
-    tuning = teamlens.tune("climbing", "fmq", trials=14, settings=POOR, out=tmp_path, jobs=1, progress=False)
+    tuning = teamlens.tune(
+        "climbing", "fmq", trials=14, settings=POOR, out=tmp_path, jobs=1, progress=False
+    )
     recheck = tuning.recheck
     assert tuning.trials[0].settings["weight"] == 0 and recheck.difference.verdict == "better"
     assert recheck.winner.mean > 21 and recheck.start.mean < 16 and min(recheck.seeds) > 14 * 20

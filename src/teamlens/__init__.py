@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from teamlens.api.catalog import list_names
     from teamlens.api.checking import check
     from teamlens.api.comparing import compare
+    from teamlens.api.exporting import export
     from teamlens.api.playing import evaluate, load, parallel_env
     from teamlens.api.reading import read_prices
     from teamlens.api.showing import report, watch
@@ -32,6 +33,7 @@ __all__ = [
     "diagnose",
     "evaluate",
     "explain",
+    "export",
     "load",
     "parallel_env",
     "read_prices",
@@ -54,6 +56,7 @@ _HOMES = {
     "diagnose": ("api.analysing", "diagnose"),
     "explain": ("api.analysing", "explain"),
     "evaluate": ("api.playing", "evaluate"),
+    "export": ("api.exporting", "export"),
     "list": ("api.catalog", "list_names"),
     "load": ("api.playing", "load"),
     "parallel_env": ("api.playing", "parallel_env"),

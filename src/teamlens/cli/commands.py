@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES
-from teamlens.cli import analysis_commands, printing, study_commands
+from teamlens.cli import analysis_commands, export_command, printing, study_commands
 from teamlens.cli.findings import print_diagnosis
 from teamlens.cli.options import (
     AlgoOption,
@@ -34,6 +34,7 @@ from teamlens.cli.options import (
 
 app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.add_typer(analysis_commands.app)
+app.add_typer(export_command.app)
 
 
 app.add_typer(study_commands.app)

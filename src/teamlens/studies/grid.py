@@ -185,7 +185,11 @@ def _name(env: EnvLike, algo: Sequence[OneLearner], values: Mapping[str, Any]) -
 def _value_text(value: Any) -> str:
     """`1e-3` in a flag and 0.001 in a file are one run."""
     try:
-        return setting_text(value) if isinstance(value, bool) else f"{float(value):.12g}".replace("+", "")
+        return (
+            setting_text(value)
+            if isinstance(value, bool)
+            else f"{float(value):.12g}".replace("+", "")
+        )
     except (TypeError, ValueError):
         is_file = isinstance(value, str | PathLike) and Path(value).suffix
         return Path(value).name if is_file else str(value)
