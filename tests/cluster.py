@@ -38,7 +38,7 @@ def isolated(function, folder):
     }
     script = 'ip link set lo up && exec "$0" -m tests.cluster "$1"'
     line = [*_NAMESPACES, "sh", "-c", script, sys.executable, function]
-    subprocess.run(line, cwd=folder, env=os.environ | variables, check=True, timeout=900)
+    subprocess.run(line, cwd=folder, env=os.environ | variables, check=True, timeout=400)
     return json.loads(Path(folder, "result.json").read_text())
 
 
@@ -49,9 +49,10 @@ def two_nodes():
     import ray
 
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        _start("--head", "--include-dashboard=false", f"--temp-dir={scratch}")
+        head = _start("--head", "--include-dashboard=false", f"--temp-dir={scratch}")
         second = _start(f"--address={ADDRESS}")
         while not _has_both(ray):
+            assert head.poll() is second.poll() is None, "A node did not start."
             time.sleep(0.2)
 
         def kill_second():
@@ -74,7 +75,7 @@ def _start(*options):
     ray = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
     ray += ["--node-ip-address=127.0.0.1", "--object-store-memory=100000000", *options]
     line = ["unshare", "--mount", "sh", "-c", hide, "sh", *ray]
-    return psutil.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    return psutil.Popen(line, stdout=subprocess.DEVNULL)
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def space_of(name, search=(), keep=()):
     return search_space(recipe, settings, dict(search), keep, False), settings
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", [*LEARNERS])
 def test_every_learner_has_a_space_around_its_defaults_or_says_so(name):
     try:
         space, usual = space_of(name)

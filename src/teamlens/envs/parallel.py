@@ -13,7 +13,7 @@ from teamlens.core.batch import NO_EPISODE, empty_decision
 from teamlens.core.drawing import Painter
 from teamlens.core.env import Drawable, Env, Episodes, HasGlobalState, HasInfos
 from teamlens.core.errors import TeamlensError, unknown
-from teamlens.core.translation import MisfitError, Translator
+from teamlens.core.translation import MASK_KEY, MisfitError, Translator
 
 Infos = dict[str, dict[str, Any]]
 
@@ -44,6 +44,7 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
             low, high = env.spec.agents[0].observation_bounds
             bounds = -np.inf if low is None else low, np.inf if high is None else high
             self.state_space = Box(*bounds, world.global_state().shape[1:], np.float32)
+        self._all_legal = env.spec.possible.tobytes()
         self._seed, self._episode = secrets.randbits(32), NO_EPISODE
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -112,8 +113,12 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
             ) from None
 
     def _infos(self, agents: list[str]) -> Infos:
-        tell = self._tell
-        return {agent: tell(0, self._seats[agent]) if tell else {} for agent in agents}
+        tell, batch = self._tell, self._env.batch
+        infos = {agent: tell(0, self._seats[agent]) if tell else {} for agent in agents}
+        if batch.legal[0].tobytes() != self._all_legal:
+            for agent in self._names(batch.acting[0]):
+                infos[agent][MASK_KEY] = self._translators[agent].mask(batch.legal[0, self._seats[agent]])
+        return infos
 
     def _names(self, mask: Mask) -> list[str]:
         return [agent for agent, wanted in zip(self._seats, mask.tolist(), strict=True) if wanted]

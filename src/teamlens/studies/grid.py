@@ -174,7 +174,7 @@ def _name(env: EnvLike, algo: Sequence[OneLearner], values: Mapping[str, Any]) -
     parts = [
         Path(fspath(env)).stem if is_file else env_name(env).rpartition("/")[2],  # type: ignore[arg-type]
         "-vs-".join(name_for(each).rpartition(":")[2] for each in algo),
-        *(f"{key.partition('.')[2]}={_value_text(value)}" for key, value in values.items()),
+        *(f"{key.partition('.')[2]}={_value_text(value)}" for key, value in sorted(values.items())),
     ]
     name = "_".join(slug(part) for part in parts if part)
     if len(name) <= _LONGEST_NAME:
