@@ -210,11 +210,12 @@ def test_a_bad_log_names_the_cause_and_the_place(tmp_path, table, message):
             LOG.write_csv(decimal_comma=True, quote_style="never").encode(),
             "line 2 has more fields",
         ),
+        ("a.csv", b"episode;step;agent;action;reward\n0;0;a;0;1.002", "decimals or thousands"),
         ("a.parquet", b"PAR1 and no more", "Cannot read"),
         ("a.jsonl", b'{"episode": 1}\n{broken', "Cannot read"),
         ("a.xlsx", b"PK", "Choices: .parquet"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_unreadable_file_is_named(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)

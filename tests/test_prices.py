@@ -114,6 +114,7 @@ def test_a_price_must_be_above_zero(read, price):
         "Date,AAA,BRK-B\n2021-03-09,1,5\n2021-03-10,2,6",
         "Price,Close,Close\nTicker,AAA,BRK-B\nDate,,\n2021-03-09,1,5\n2021-03-10,2,6",
         "Ticker,AAA,BRK-B\nPrice,Close,Close\nDate,,\n2021-03-09,1,5\n2021-03-10,2,6",
+        "Date,Close (AAA),Close (BRK-B)\n2021-03-09,1,5\n2021-03-10,2,6",
         ",Close,Close\n,AAA,BRK-B\nDate,,\n2021-03-09,1,5\n2021-03-10,2,6",
     ],
 )
@@ -134,12 +135,71 @@ def test_several_tickers_need_a_choice(read, text):
         ("close,split", ("400,", "101,4:1"), {}, [100, 101]),
         ("Close,Dividends,Stock Splits", ("100,0,0", "99,1,4"), {}, [100, 99]),
         ("Close,Dividends,Stock Splits", ("100,0,0", "99,1,0"), {"adjust": "dividends"}, [99, 99]),
+        ("Close,Dividends,Stock Splits", ("100,0,0", "97,0,1.05"), {}, [100, 97]),
+        ("Close,Dividends,Stock Splits", ("400,0,0", "101,0,4"), {}, [100, 101]),
         ("close,dividend,split", ("200,0,1", "99,1,2"), {}, [99, 99]),
     ],
 )
 def test_splits_and_dividends_count_once(read, titles, rows, options, closes):
     text = f"date,{titles}\n2021-03-09,{rows[0]}\n2021-03-10,{rows[1]}"
     assert read(text, **options)["close"].to_list() == pytest.approx(closes)
+
+
+@pytest.mark.parametrize("close", [404, 101])
+def test_a_row_without_an_adjusted_close_may_lie_on_either_side_of_a_split(read, close):
+    text = f"Date,Close,Adj Close\n2021-03-09,400,100\n2021-03-10,{close},\n2021-03-11,102,102"
+    assert read(text)["close"].to_list() == [100, 101, 102]
+
+
+def test_a_title_names_its_ticker_whatever_that_is_called(read):
+    wide = "Date,LOW,OPEN,MSFT\n2021-03-09,1,2,3"
+    assert [read(wide, ticker=t).row(0)[1:] for t in ("LOW", "OPEN", "MSFT")] == [(1,), (2,), (3,)]
+    for title in ("AAPL", "Close (AAPL)"):
+        with pytest.raises(TeamlensError, match="no ticker 'MSFT'"):
+            read(f"Date,{title}\n2021-03-09,1", ticker="MSFT")
+    for titles in ("Close (%),Close", "Low,Close (USD)", "Volume,Value"):
+        assert read(f"Date,{titles}\n2021-03-09,1,2", ticker="LOW")["close"][0] == 2
+
+
+def test_rows_without_a_ticker_or_with_a_word_for_no_date_are_counted(read):
+    text = "Date,Ticker,Close\n2021-03-09,A,1\n2021-03-10,,2\nn/a,A,3\n2021-03-09,B,5"
+    with pytest.warns(TeamlensWarning, match="1 row without a ticker.*1 row without a date"):
+        assert read(text, ticker="A")["close"].to_list() == [1]
+
+
+def test_a_point_between_semicolons_may_mark_thousands(read):
+    text = "Datum;Schluss\n14.01.2021;998\n15.01.2021;1.002"
+    with pytest.raises(TeamlensError, match=r"line 3.*decimals or thousands.* decimal_mark"):
+        read(text)
+    assert read(text, decimal_mark="comma")["close"].to_list() == [998, 1002]
+    assert read(text.replace("998", "0.998"))["close"].to_list() == [0.998, 1.002]
+
+
+@pytest.mark.parametrize("mark", "-/.")
+def test_a_short_year_may_come_first(read, mark):
+    text = "Date,Close\n21-01-13,5\n21-01-14,6".replace("-", mark)
+    with pytest.raises(TeamlensError, match=r"year-first or year-last.* day_first"):
+        read(text)
+    days = [date(2021, 1, 13), date(2021, 1, 14)]
+    assert read(text, day_first=False)["date"].to_list() == days
+    assert read("Date,Close\n13-01-21,5\n14-01-21,6".replace("-", mark))["date"].to_list() == days
+
+
+@pytest.mark.parametrize(
+    ("title", "spelling", "zone"),
+    [
+        ("Date", "20170213T{}3000", None),
+        ("Date", "20170213T{}3000Z", UTC),
+        ("Date", "2017-02-13 {}:30 UTC", UTC),
+        ("Gmt time", "13.02.2017 {}:30:00.000", UTC),
+        ("timestamp_utc", "2017-02-13 {}:30", UTC),
+        ("Date,Time (UTC)", "2017-02-13,{}:30", UTC),
+        ("Time (UTC-5)", "2017-02-13 {}:30", None),
+    ],
+)
+def test_a_time_or_its_title_may_name_the_zone(read, title, spelling, zone):
+    text = f"{title},Close\n{spelling.format(15)},5\n{spelling.format(16)},6"
+    assert read(text)["date"][0] == datetime(2017, 2, 13, 15, 30, tzinfo=zone)
 
 
 def test_a_split_that_is_not_listed_is_pointed_out(read):
@@ -154,7 +214,10 @@ def test_a_split_that_is_not_listed_is_pointed_out(read):
         ("date,close\n", "holds no prices"),
         ("2021-03-09,1\n2021-03-10,2", "no column named date"),
         ("date,volume\n2021-03-09,1", "no column named close"),
-        ("date,close\n2021-03-09,1\nTotal,2", "line 3.*not a time"),
+        (
+            "date,close\n2021-03-09,1\nTotal,2",
+            "line 3.*not a time that can be read. Delete that row",
+        ),
         ("date,close\n2021-03-09,1\n2021-03-10,abc", "line 3.*not a number"),
         ("date,close\n2021-03-09,1,204.5", "line 2 has more fields"),
     ],

@@ -18,6 +18,7 @@ def read_prices(
     ticker: str | None = None,
     day_first: bool | None = None,
     date_format: str | None = None,
+    decimal_mark: str | None = None,
     duplicates: str = "refuse",
     nonpositive: str = "refuse",
     adjust: str = "auto",

@@ -42,7 +42,11 @@ def periods_by_episode(trained: Spec, offered: Spec) -> list[int]:
     """For each test episode: the last period whose policy has seen nothing after its start."""
     if not (trained.history and offered.history):
         return [trained.periods - 1]
-    cutoffs, starts = trained.history.cutoffs, offered.history.starts
+    own, starts, cutoffs = trained.history.starts, offered.history.starts, []
+    for end in trained.history.cutoffs:
+        # A bar closes between its stamp and its end. Where both cut at one bar, either will do.
+        stamp = own[bisect_right(own, end) - 1]
+        cutoffs.append(stamp if stamp in starts and end in offered.history.cutoffs else end)
     if starts[0] < cutoffs[0]:
         first, seen = (datetime(1970, 1, 1) + timedelta(seconds=s) for s in (starts[0], cutoffs[0]))
         raise TeamlensError(

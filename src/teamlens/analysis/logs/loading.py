@@ -9,7 +9,7 @@ from teamlens.analysis.logs.columns import FEATURE, LABELS, TIME, choose_columns
 from teamlens.analysis.logs.options import LogOptions
 from teamlens.core.errors import TeamlensError
 from teamlens.core.tables.files import LINE, OVERFLOW, Table, open_table, reading
-from teamlens.core.tables.numbers import parse_numbers, share_of_words
+from teamlens.core.tables.numbers import may_be_grouped, parse_numbers, share_of_words
 from teamlens.core.tables.times import Spelling, parse_times
 
 _SAMPLE_ROWS = 1000
@@ -61,13 +61,14 @@ def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOption
     spelled = [name for name in numbers if name in text]
     # Plain numbers are cast as the file streams by. Only if some fail is the text held in memory.
     failed = (pl.col(name).is_not_null() & _number(name, pl.String()).is_null() for name in spelled)
+    unclear = (may_be_grouped(table, name) for name in spelled if table.separator == ";")
     rows = raw.select(
         LINE,
         pl.col(f"^{OVERFLOW}$"),
         *map(_label, labels),
         *(pl.col(name).cast(pl.String) for name in stamps),
         *(_number(name, sample[name].dtype) for name in numbers),
-        pl.any_horizontal(False, *failed).alias(_UNREAD),
+        pl.any_horizontal(False, *failed, *unclear).alias(_UNREAD),
     ).collect(engine="streaming")
     table.check_widths(rows)
     if rows[_UNREAD].any():

@@ -10,15 +10,23 @@ from teamlens.core.tables.files import LINE, Table
 MISSING = ("na", "n/a", "#n/a", "nan", "null", "none", "-", ".")
 _TRUTHS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _SAMPLE = 1000
-_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_EITHER_WAY = r"^[+-]?[1-9]\d{{0,2}}[{marks}]\d{{3}}$"
+_REMEDY = "Save the numbers with a decimal point and no grouping, and commas between the fields."
 
 
-def parse_numbers(table: Table, text: pl.DataFrame, names: Sequence[str]) -> list[pl.Series]:
-    """The columns `names` of `text` as floats. One decimal mark holds for the whole file."""
+def parse_numbers(
+    table: Table,
+    text: pl.DataFrame,
+    names: Sequence[str],
+    mark: str | None = None,
+    remedy: str = _REMEDY,
+) -> list[pl.Series]:
+    """The columns `names` of `text` as floats. One decimal mark holds for the whole file, and it
+    is `mark` where the file leaves that open."""
     if len(text) > _SAMPLE and (quick := _parse_regular(text, names)):
         return quick
     tidy = text.select(LINE, *(_tidied(pl.col(name)) for name in names))
-    mark = _decimal_mark(table, tidy, names)
+    mark = _decimal_mark(table, tidy, names, mark, remedy)
     parsed = []
     for name in names:
         digits = tidy[name].str.strip_suffix("%")
@@ -50,6 +58,12 @@ def _parse_regular(text: pl.DataFrame, names: Sequence[str]) -> list[pl.Series] 
     plain = pl.col(names).str.strip_prefix("$").str.replace_all(_other(mark), "", literal=True)
     numbers = plain.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     return text.select(numbers).get_columns()
+
+
+def may_be_grouped(table: Table, name: str) -> pl.Expr:
+    """Such as 1,250. Semicolons come from countries where 1.250 is as likely to be a thousand."""
+    marks = ".," if table.separator == ";" else ","
+    return pl.col(name).str.contains(_EITHER_WAY.format(marks=marks))
 
 
 def share_of_words(text: pl.Series) -> float:
@@ -89,16 +103,17 @@ def _votes(tidy: pl.DataFrame, names: Sequence[str]) -> dict[str, int]:
     }
 
 
-def _decimal_mark(table: Table, tidy: pl.DataFrame, names: Sequence[str]) -> str:
+def _decimal_mark(
+    table: Table, tidy: pl.DataFrame, names: Sequence[str], given: str | None, remedy: str
+) -> str:
     votes = _votes(tidy, names)
     if votes["."] != votes[","]:
         return max(votes, key=lambda mark: votes[mark])
-    for name in names:
-        unclear = tidy[name].str.contains(_EITHER_WAY) & tidy[name].str.contains(",", literal=True)
-        if unclear.any():
-            row = unclear.arg_true()[0]
+    for name in () if given else names:
+        if (unclear := tidy.select(may_be_grouped(table, name))[name]).any():
+            number = tidy[name][row := unclear.arg_true()[0]]
             raise TeamlensError(
-                f"{table.place(tidy[LINE][row])}: the comma in {name} {tidy[name][row]!r} could "
-                "mark decimals or thousands. Save the numbers with a decimal point and no grouping."
+                f"{table.place(tidy[LINE][row])}: the {'comma' if ',' in number else 'point'} in "
+                f"{name} {number!r} could mark decimals or thousands. {remedy}"
             )
-    return "."
+    return given or "."

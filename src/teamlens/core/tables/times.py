@@ -10,17 +10,20 @@ import polars as pl
 from teamlens.core.errors import TeamlensError
 from teamlens.core.tables.files import LINE, Table
 
-_DAY_FIRST = ("%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y")
+_DAY_FIRST = ("%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y")
 _MONTH_FIRST = ("%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y")
+_SHORT_YEAR_FIRST = ("%y-%m-%d", "%y/%m/%d", "%y.%m.%d")
 _DATES = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d.%m.%Y", "%d.%m.%y"),
+    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"),
     *_DAY_FIRST,
     *_MONTH_FIRST,
+    *_SHORT_YEAR_FIRST,
     *("%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%B %d, %Y", "%B %d %Y", "%a, %d %B %Y"),
 )
 _CLOCKS = (
     *("", " %H:%M:%S", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S%.f %p", " %I:%M %p"),
     *(" %H:%M:%S%.f%#z", " %H:%M%#z", " %H:%M:%S%.f UTC", " %H:%M:%S%.f GMT"),
+    *(" %H:%M UTC", " %H:%M GMT", " %H%M%S", " %H%M%S%#z", " %H%M"),
 )
 _SECONDS_IN = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SAMPLE = 200
@@ -35,6 +38,8 @@ class Spelling(NamedTuple):
     """For strftime."""
     remedy: str
     day_first: bool | None = None
+    remedy_for_order: str | None = None
+    """Where `day_first` would settle it."""
 
 
 def parse_duration(text: str | float) -> float | None:
@@ -54,33 +59,50 @@ def parse_times(table: Table, rows: pl.DataFrame, name: str, spelling: Spelling)
     candidates = [[given]] if given else _likely_formats(text, spelling.day_first)
     readings = [_read(text, formats) for formats in candidates]
     most = max(each["time"].count() for each in readings)
-    first, *others = (each for each in readings if each["time"].count() == most)
-    faults = [(text.is_not_null() & first["time"].is_null(), "is not a time that can be read")]
-    faults += [(e["time"] != first["time"], "could be day-first or month-first") for e in others]
+    (first, _), *others = (
+        each for each in zip(readings, candidates, strict=True) if each[0]["time"].count() == most
+    )
+    unread = text.is_not_null() & first["time"].is_null()
+    faults = [(unread, f"is not a time that can be read. {spelling.remedy}")]
+    remedy = (spelling.day_first is None and spelling.remedy_for_order) or spelling.remedy
+    for other, formats in others:
+        order = "year-first or year-last" if formats[0][1] == "y" else "day-first or month-first"
+        faults.append((other["time"] != first["time"], f"could be {order}. {remedy}"))
     for faulty, problem in faults:
         if faulty.any():
             row = faulty.arg_true()[0]
             raise TeamlensError(
-                f"{table.place(rows[LINE][row])}: {name} {rows[name][row]!r} {problem}. "
-                f"{spelling.remedy}"
+                f"{table.place(rows[LINE][row])}: {name} {rows[name][row]!r} {problem}"
             )
     return first
 
 
 def _likely_formats(text: pl.Series, day_first: bool | None) -> list[list[str]]:
     """For each date spelling that reads the most of a sample: its clocks, likeliest first."""
-    ruled_out = {None: (), True: _MONTH_FIRST, False: _DAY_FIRST}[day_first]
     sample = text.drop_nulls().gather_every(max(1, len(text) // _SAMPLE)).to_frame("text")
-    dates = [date for date in _DATES if date not in ruled_out]
     read = sample.select(
-        _times(pl.col("text"), date + clock).is_not_null().alias(date + clock)
-        for date in dates
+        _times(pl.col("text"), date + clock).alias(date + clock)
+        for date in _DATES
         for clock in _CLOCKS
     )
-    formats = [sorted((d + c for c in _CLOCKS), key=lambda f: -read[f].sum()) for d in dates]
-    counts = [read.select(pl.any_horizontal(pl.col(each)).sum()).item() for each in formats]
-    best = [each for each, count in zip(formats, counts, strict=True) if count == max(counts)]
-    return best if max(counts) else best[:1]
+    formats = {d: sorted((d + c for c in _CLOCKS), key=lambda f: -read[f].count()) for d in _DATES}
+    days = read.select(pl.coalesce(own).dt.date().alias(date) for date, own in formats.items())
+    most = max(each.count() for each in days)
+    best = _without_scattered([each for each in days if each.count() == most])
+    ruled_out = {None: (), True: _MONTH_FIRST + _SHORT_YEAR_FIRST, False: _DAY_FIRST}[day_first]
+    dates = [date for date in best if date not in ruled_out] or best
+    return [formats[date] for date in (dates if most else dates[:1])]
+
+
+def _without_scattered(readings: Sequence[pl.Series]) -> list[str]:
+    """Every 13/01/21 could be year-first. Not so if its rows would then jump about more."""
+    paths = {each.name: each.drop_nulls().to_physical().diff().abs().sum() for each in readings}
+    others = [path for date, path in paths.items() if date not in _SHORT_YEAR_FIRST]
+    return [
+        date
+        for date, path in paths.items()
+        if date not in _SHORT_YEAR_FIRST or all(0 < path <= other for other in others)
+    ]
 
 
 def _read(text: pl.Series, formats: Sequence[str]) -> pl.DataFrame:

@@ -13,9 +13,10 @@ from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import Input
 from teamlens.core.spec import History
+from teamlens.envs.market.data.cells import in_zone
 from teamlens.envs.market.data.macro import Known, load_macro
 from teamlens.envs.market.data.news import load_news
-from teamlens.envs.market.data.prices import load_prices
+from teamlens.envs.market.data.prices import Prices, load_prices
 from teamlens.envs.market.indicators import INDICATORS, replay
 from teamlens.envs.market.settings import MarketSettings
 from teamlens.envs.market.world import BAR, Tape
@@ -24,13 +25,14 @@ LEAST_BARS = 20
 """To train on, and in each test period."""
 _LONGEST_TEST = 4096
 """A longer period is played as several episodes, side by side."""
-_LARGEST_MOVE = 1e4
+_LARGEST_MOVE, _DAY = 1e4, 86_400
 
 
 @dataclass(frozen=True)
 class Record:
     tape: Tape
     dates: pl.Series
+    closes: pl.Series
     times: Array
     """Of each decision, in seconds since 1970 on the exchange's clock."""
     first_bar: int
@@ -44,7 +46,12 @@ class Record:
     @property
     def history(self) -> History:
         starts = self.times[self.tape.test_edges[:-1]]
-        return History(cutoffs=self.times[self.cutoffs].tolist(), starts=starts.tolist())
+        ends = self.times[self.cutoffs]
+        has_days = self.dates.dtype == pl.Date
+        if not has_days or np.median(np.diff(self.times)) > _DAY:
+            # A week or an hour may be stamped with its start, and so last until the next one.
+            ends = np.maximum(ends, self.times[self.cutoffs + 1] - (_DAY if has_days else 1e-3))
+        return History(cutoffs=ends.tolist(), starts=starts.tolist())
 
     @property
     def can_train(self) -> bool:
@@ -55,11 +62,7 @@ def read_record(settings: MarketSettings) -> Record:
     path = Path(settings.prices or "").expanduser()
     prices = load_prices(path, settings, "env.")
     bars, inputs = prices.bars, {"prices": Input(path.read_bytes(), path.suffix)}
-    decisions, zone, side = (
-        _decision_times(bars["date"], settings),
-        settings.time_zone,
-        list[Known](),
-    )
+    decisions, zone, side = _decision_times(bars["date"], settings), settings.zone, list[Known]()
     cutoffs = _cutoffs(path, decisions, settings)
     if settings.macro:
         file = Path(settings.macro).expanduser()
@@ -69,10 +72,13 @@ def read_record(settings: MarketSettings) -> Record:
         file = Path(settings.news).expanduser()
         news, inputs["news"] = load_news(file, settings, prices.ticker, decisions, zone)
         side.append(news)
+    if side:
+        _check_zone(path, prices, side, settings)
     columns = [column for each in side for column in each.features]
     return Record(
         tape=_tape(path, bars, columns, _test_edges(cutoffs, len(bars) - 1)),
         dates=bars["date"],
+        closes=bars["close"],
         times=decisions.dt.epoch("us").to_numpy() / 1e6,
         first_bar=settings.warm_up,
         cutoffs=cutoffs,
@@ -89,9 +95,33 @@ def _decision_times(dates: pl.Series, settings: MarketSettings) -> pl.Series:
         return dates.cast(pl.Datetime("us")) + timedelta(hours=close.hour, minutes=close.minute)
     if getattr(dates.dtype, "time_zone", None) is None:
         return dates
-    local = dates.dt.convert_time_zone(settings.time_zone).dt.replace_time_zone(None)
+    local = dates.dt.convert_time_zone(settings.zone).dt.replace_time_zone(None)
     # An hour that the clocks repeat must not show the first round what came out in the second.
     return local.cum_min(reverse=True)
+
+
+def _check_zone(path: Path, prices: Prices, side: list[Known], settings: MarketSettings) -> None:
+    """On a wrong clock, news would show before they were out."""
+    kind, clocks = prices.bars["date"].dtype, {clock for each in side for clock in each.clocks}
+    if isinstance(kind, pl.Datetime):
+        clocks.add(kind.time_zone is not None)
+    if len(clocks) > 1 and not settings.time_zone:
+        raise TeamlensError(
+            "Of the times in the prices, macro series and news, some name their zone and others do "
+            "not. Set env.time_zone to the zone of the others, such as UTC or America/New_York."
+        )
+    if prices.stamps is None:
+        return
+    written, utc = prices.stamps
+    # Many vendors stamp the days of every exchange in UTC.
+    if settings.time_zone and (written == utc).all():
+        return
+    if not (in_zone(pl.DataFrame({"time": utc, "is_utc": True}), settings.zone) == written).any():
+        hours = (written[0] - utc[0]) / timedelta(hours=1)
+        raise TeamlensError(
+            f"{path} has its dates in UTC{hours:+g}, and not in {settings.zone}. Set env.time_zone "
+            "and env.close_time to the exchange's, so that no news show before they were out."
+        )
 
 
 def _cutoffs(path: Path, decisions: pl.Series, settings: MarketSettings) -> Array:

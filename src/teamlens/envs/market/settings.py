@@ -75,8 +75,10 @@ class HistorySettings(Settings):
     test_share: float = Field(0.5, gt=0, le=1, description="The later bars that they share.")
     test_from: date | None = Field(None, description="Their first day, in place of that share.")
     warm_up: int = Field(60, ge=0, le=10**6, description="First bars that only feed indicators.")
-    time_zone: str = Field(
-        "America/New_York", description="Of the exchange, and of times that name no zone."
+    time_zone: str | None = Field(
+        None,
+        description="Of the exchange, and of times that name no zone. `auto`: America/New_York, "
+        "unless the files cast doubt on that.",
     )
     close_time: time = Field(time(16), description="When a daily bar closes.")
 
@@ -102,9 +104,9 @@ class MarketSettings(
 
     @field_validator("time_zone")
     @classmethod
-    def _is_a_zone(cls, name: str) -> str:
+    def _is_a_zone(cls, name: str | None) -> str | None:
         try:
-            return ZoneInfo(name).key
+            return None if name is None else ZoneInfo(name).key
         except (KeyError, ValueError, OSError):
             raise ValueError("it must be a zone such as Europe/Berlin") from None
 
@@ -116,6 +118,10 @@ class MarketSettings(
             if getattr(self, key) != field.default:
                 raise ValueError(f"Give env.prices or env.{key}, which simulates them, not both.")
         return self
+
+    @property
+    def zone(self) -> str:
+        return self.time_zone or "America/New_York"
 
     @property
     def crowd(self) -> dict[str, int]:

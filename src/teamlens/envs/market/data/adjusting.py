@@ -4,7 +4,7 @@ import polars as pl
 
 QUOTES = ("open", "high", "low", "close")
 _USUAL_SPLITS = (2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 50)
-_SPLIT_LIKENESS = 0.04
+_SPLIT_LIKENESS, _CLEAR_JUMP = 0.04, 1.9
 
 
 def adjusted(
@@ -16,11 +16,12 @@ def adjusted(
     if "adjusted" in rows.columns:
         if (rows["adjusted"] == rows["close"]).all():
             return rows, "None: the file's adjusted close equals its close.", _doubts(rows)
-        factor = (pl.col("adjusted") / pl.col("close")).forward_fill().backward_fill()
-        return _scaled(rows, factor), "For splits and dividends, by the file's adjusted close.", []
+        rows = _scaled(rows, _adjusting_factor())
+        doubts = _doubts(rows) if rows["adjusted"].null_count() else []
+        return rows, "For splits and dividends, by the file's adjusted close.", doubts
     said = []
     if "split" in rows.columns:
-        rows, words = _for_splits(rows)
+        rows, words = _for_splits(rows, is_from_yfinance)
         said.append(words)
     if "dividend" not in rows.columns:
         said.append("Dividends are left out, unless the vendor counted them in.")
@@ -35,11 +36,22 @@ def adjusted(
     return rows, " ".join(said), _doubts(rows)
 
 
-def _for_splits(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
+def _adjusting_factor() -> pl.Expr:
+    """A row without an adjusted close lies before or after a split, whichever makes no jump."""
+    factor = pl.col("adjusted") / pl.col("close")
+    before, after = factor.forward_fill(), factor.backward_fill()
+    smooth = pl.col("adjusted").forward_fill() / pl.col("close")
+    is_before = (before / smooth).log().abs() < (after / smooth).log().abs()
+    return pl.when(is_before).then(before).otherwise(after.fill_null(before))
+
+
+def _for_splits(rows: pl.DataFrame, is_from_yfinance: bool) -> tuple[pl.DataFrame, str]:
     """Vendors list splits beside prices that are adjusted already, so only a visible one counts."""
     is_split = (pl.col("split") > 0) & (pl.col("split") != 1)
     fall = _overnight_ratio(rows).log()
     shows = is_split & ((fall - pl.col("split").log()).abs() < fall.abs())
+    if is_from_yfinance:  # which allows for every split, but for a rare slip
+        shows &= fall.abs().exp() > _CLEAR_JUMP
     listed, shown = rows.select(is_split.sum(), shows.sum().alias("shown")).row(0)
     later = _product_of_later(pl.when(shows).then("split").otherwise(1.0))
     rows = rows.with_columns(
@@ -50,7 +62,7 @@ def _for_splits(rows: pl.DataFrame) -> tuple[pl.DataFrame, str]:
 
 def _doubts(rows: pl.DataFrame) -> list[str]:
     ratio = _overnight_ratio(rows)
-    jumps = rows.select("date", size=ratio.log().abs().exp()).filter(pl.col("size") > 1.9)
+    jumps = rows.select("date", size=ratio.log().abs().exp()).filter(pl.col("size") > _CLEAR_JUMP)
     near = ((pl.col("size") / each - 1).abs() < _SPLIT_LIKENESS for each in _USUAL_SPLITS)
     if not len(suspects := jumps.filter(pl.any_horizontal(near))):
         return []

@@ -1,6 +1,7 @@
 """What the readers of prices, macro series and news share: dates, numbers and repeated rows."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -8,9 +9,9 @@ import polars as pl
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.tables.files import LINE, OVERFLOW, Table, open_table, reading
-from teamlens.core.tables.numbers import MISSING, parse_numbers
+from teamlens.core.tables.numbers import MISSING, may_be_grouped, parse_numbers
 from teamlens.core.tables.times import Spelling, parse_times
-from teamlens.envs.market.data.columns import Names, stacked_header, titles_in
+from teamlens.envs.market.data.columns import Names, says_utc, stacked_header, titles_in
 from teamlens.envs.market.data.settings import ReadingSettings
 
 MOST_ROWS, _MOST_BYTES = 20_000_000, 2 * 10**9
@@ -18,6 +19,7 @@ _MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9}
 _MICROSECONDS_BY_DIGITS = {9: 10**6, 10: 10**6, 12: 1000, 13: 1000, 15: 1, 16: 1}
 _SPREADSHEET_DAYS_TO_1970, _MICROSECONDS_A_DAY = 25_569, 86_400 * 10**6
 _MOST_LISTED = 8
+_TIMES, _NO_TIME = ("date", "clock", "released"), (*MISSING, "nat")
 
 
 class Sheet:
@@ -32,6 +34,7 @@ class Sheet:
             self.table: Table = open_table(path, titles_in(names), stacked_header)
             found = self.table.rows.collect_schema().names()
         self.titles = [title for title in found if title not in (LINE, OVERFLOW)]
+        self._in_utc = set[str]()
 
     def rows(self, columns: dict[str, str]) -> pl.DataFrame:
         """The columns under our names, without empty rows."""
@@ -41,11 +44,20 @@ class Sheet:
         if len(rows) > MOST_ROWS:
             raise TeamlensError(f"{self.path} has more than the limit of {MOST_ROWS:,} rows.")
         self.table.check_widths(rows)
-        rows = rows.drop(OVERFLOW, strict=False)
+        times = [name for name in _TIMES if name in columns]
+        self._in_utc = {name.replace("clock", "date") for name in times if says_utc(columns[name])}
+        text = pl.selectors.by_name(times) & pl.selectors.string()
+        rows = rows.drop(OVERFLOW, strict=False).with_columns(
+            pl.when(~text.str.to_lowercase().is_in(_NO_TIME)).then(text)
+        )
         return rows.filter(pl.any_horizontal(pl.col(list(columns)).is_not_null()))
 
     def times(self, rows: pl.DataFrame, name: str, spelling: str | None = None) -> pl.DataFrame:
-        """As `parse_times`, from a column of any type."""
+        """As `parse_times`, from a column of any type. Its title may name the zone."""
+        times = self._times(rows, name, spelling)
+        return times.with_columns(is_utc=True) if name in self._in_utc else times
+
+    def _times(self, rows: pl.DataFrame, name: str, spelling: str | None) -> pl.DataFrame:
         column = rows[name]
         if column.dtype.is_temporal():
             zone = getattr(column.dtype, "time_zone", None)
@@ -56,12 +68,17 @@ class Sheet:
         text = column.cast(pl.String)
         if not spelling and (counted := _counted_times(text)) is not None:
             return counted
-        remedy = (
-            f"Set {self.prefix}day_first to true or false"
-            + f", or give the spelling as {self.prefix}date_format" * (spelling != "")
-            + "."
+        otherwise = (
+            "write it like 2021-03-09 15:30."
+            if spelling == ""
+            else f"give the spelling as {self.prefix}date_format."
         )
-        said = Spelling(spelling or None, remedy, self.settings.day_first)
+        said = Spelling(
+            spelling or None,
+            f"Delete that row, or {otherwise}",
+            self.settings.day_first,
+            f"Set {self.prefix}day_first to true or false, or {otherwise}",
+        )
         return parse_times(self.table, rows.select(LINE, text), name, said)
 
     def numbers(self, rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
@@ -70,7 +87,9 @@ class Sheet:
         with reading(self.path):
             plain = rows.with_columns(pl.col(names).cast(pl.Float64, strict=False))
         failed = (rows[name].filter(plain[name].is_null()).drop_nulls() for name in texts)
-        if not all(each.str.to_lowercase().is_in(MISSING).all() for each in failed):
+        is_plain = all(each.str.to_lowercase().is_in(MISSING).all() for each in failed)
+        unclear = (rows.select(may_be_grouped(self.table, name).any()).item() for name in texts)
+        if not is_plain or any(unclear):
             plain = plain.with_columns(self._respelled(rows, texts))
         return plain.with_columns(pl.col(names).fill_nan(None))
 
@@ -119,7 +138,9 @@ class Sheet:
             suffix = text["volume"].str.tail(1).str.to_lowercase()
             scale = pl.lit(suffix.replace_strict(_MULTIPLES, default=1.0))
             text = text.with_columns(pl.col("volume").str.strip_chars_end("kKmMbB"))
-        parsed = pl.DataFrame(parse_numbers(self.table, text, names))
+        mark = {"point": ".", "comma": ",", None: None}[self.settings.decimal_mark]
+        remedy = f"Set {self.prefix}decimal_mark to point or comma."
+        parsed = pl.DataFrame(parse_numbers(self.table, text, names, mark, remedy))
         return parsed.with_columns((pl.col("^volume$") * scale).round(6)).get_columns()
 
 
@@ -133,12 +154,26 @@ def in_zone(times: pl.DataFrame, zone: str) -> pl.Series:
 
 def known_from(times: pl.DataFrame, zone: str) -> pl.Series:
     """A date alone, or midnight, says only that it was out by the end of that day."""
-    local, time = in_zone(times, zone), times["time"]
-    is_day = ~times["has_clock"] | (time == time.dt.truncate("1d"))
-    day_end = time.dt.offset_by("1d").dt.offset_by("-1us")
-    is_local_midnight = local == local.dt.truncate("1d")
-    late = local.dt.offset_by("1d").dt.offset_by("-1us")
-    return day_end.zip_with(is_day, late.zip_with(is_local_midnight, local))
+    local = in_zone(times, zone)
+    ends = times.with_columns(day_end(pl.col("time")))
+    # A day in UTC may end before or after the exchange's.
+    latest = pl.max_horizontal(ends["time"], in_zone(ends, zone))
+    timed = pl.when(_is_midnight(local)).then(day_end(pl.lit(local))).otherwise(local)
+    known = pl.when(_is_midnight(times["time"])).then(latest).otherwise(timed)
+    return pl.select(known).to_series()
+
+
+def day_end(time: pl.Expr) -> pl.Expr:
+    return time.dt.truncate("1d") + timedelta(days=1, microseconds=-1)
+
+
+def clocks_of(times: pl.DataFrame) -> frozenset[bool]:
+    """Whether the times of day name their zone: True, False, both, or neither if there are none."""
+    return frozenset(times["is_utc"].filter(~_is_midnight(times["time"])).unique())
+
+
+def _is_midnight(time: pl.Series) -> pl.Series:
+    return time == time.dt.truncate("1d")
 
 
 def _naive(times: pl.Series) -> pl.Series:

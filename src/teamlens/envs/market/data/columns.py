@@ -11,7 +11,7 @@ Names = Mapping[str, tuple[str, ...]]
 
 DATES = (
     *("date", "datetime", "timestamp", "observationdate", "tradedate", "datum", "data", "fecha"),
-    *("opentime", "gmttime", "localtime", "day", "month", "period", "timeperiod", "time", "zeit"),
+    *("opentime", "localtime", "day", "month", "period", "timeperiod", "time", "zeit"),
 )
 CLOCKS = ("time", "uhrzeit", "zeit", "czas", "heure", "hora")
 TICKERS = ("ticker", "symbol", "stock", "tic", "asset", "isin")
@@ -51,9 +51,18 @@ _TICKER_ROWS = ("", "ticker", "symbols")
 
 
 def bare(title: str) -> str:
-    """Without case, accents, punctuation, a number in front or a unit in brackets."""
+    """Without case, accents, punctuation, a number in front, UTC, or a unit in brackets."""
     letters = unicodedata.normalize("NFKD", re.sub(r"^\d+\.[ _]|[(\[].*", "", title.lower()))
-    return re.sub(r"[^a-z0-9]", "", letters)
+    return re.sub(r"^(utc|gmt)(?=.)|(?<=.)(utc|gmt)$", "", re.sub(r"[^a-z0-9]", "", letters))
+
+
+def in_brackets(title: str) -> str:
+    return found[1].strip("_") if (found := re.search(r"[(\[]([^)\]]*)", title)) else ""
+
+
+def says_utc(title: str) -> bool:
+    """Not UTC+2, nor UTC-5, whose plain name has an underscore."""
+    return bool(re.search(r"(utc|gmt)(?![+_]*0?[1-9])", title))
 
 
 class AnyOf(frozenset[str]):
@@ -68,8 +77,9 @@ def titles_in(names: Names) -> AnyOf:
 
 
 def match_columns(found: Iterable[str], names: Names) -> dict[str, str]:
-    """From our names to the file's. No column is taken twice."""
-    free, matched = {bare(title): title for title in reversed(list(found))}, {}
+    """From our names to the file's. No column is taken twice, and `Close` beats `Close (%)`."""
+    ranked = sorted(found, key=lambda title: bool(in_brackets(title)))
+    free, matched = {bare(title): title for title in reversed(ranked)}, {}
     for ours, titles in names.items():
         if title := next((each for each in titles if each in free), None):
             matched[ours] = free.pop(title)

@@ -1,6 +1,7 @@
 """Retrieves what was written about the asset before each decision, as its sentiment."""
 
 import io
+import json
 import re
 from pathlib import Path
 
@@ -10,15 +11,15 @@ import polars as pl
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import Input
 from teamlens.core.tables.files import LINE, reading
-from teamlens.envs.market.data.cells import Sheet, known_from
-from teamlens.envs.market.data.columns import CLOCKS, DATES, TICKERS, Names, match_columns
+from teamlens.envs.market.data.cells import Sheet, clocks_of, known_from
+from teamlens.envs.market.data.columns import CLOCKS, DATES, TICKERS, Names, bare, match_columns
 from teamlens.envs.market.data.macro import Known
 from teamlens.envs.market.data.sentiment import score_texts
 from teamlens.envs.market.data.settings import NewsSettings
 
 _NAMES: Names = {
     "date": (
-        *("published", "publishedat", "publishedutc", "timepublished", "pubdate"),
+        *("published", "publishedat", "timepublished", "pubdate"),
         *("publicationdate", "createdat", *DATES),
     ),
     "clock": CLOCKS,
@@ -30,14 +31,20 @@ _NAMES: Names = {
 _MOODS = {"positive": "1", "bullish": "1", "neutral": "0", "negative": "-1", "bearish": "-1"}
 _PASSAGE_WORDS, _TREND_SPAN = 80, 20
 _REPORT_ENDINGS = (".txt", ".md")
+_Origin = dict[str, str | None]
+"""The settings by which items were chosen and scored."""
 
 
 def load_news(
     path: Path, settings: NewsSettings, ticker: str | None, decisions: pl.Series, zone: str
 ) -> tuple[Known, Input]:
     """`path` is a table, or a folder of reports. A run keeps the scores, and so needs no model."""
-    kept = _kept_scores(path)
-    items, notes = kept or _scored_items(path, settings, ticker, zone)
+    model = Path(settings.sentiment_model).name
+    origin = {"asset": settings.asset, "ticker": ticker, "sentiment_model": model}
+    kept = _kept_scores(path, origin)
+    items, notes = kept or _scored_items(path, settings, ticker)
+    file = Input(path.read_bytes() if kept else _as_file(items, notes, origin), ".parquet")
+    items = items.with_columns(known=known_from(items, zone)).sort("known", maintain_order=True)
     # An item counts from the first decision after it. One that comes at the close is too late.
     bars = np.searchsorted(decisions.to_numpy(), items["known"].to_numpy(), "right")
     scores = items["sentiment"].to_numpy()
@@ -52,30 +59,35 @@ def load_news(
         )
     features = pl.DataFrame({"sentiment": total / np.maximum(count, 1), "news": np.log1p(count)})
     trend = pl.col("sentiment").ewm_mean(span=_TREND_SPAN, adjust=False) * _TREND_SPAN**0.5
-    known = Known(features.with_columns(sentiment_trend=trend), notes)
-    return known, Input(path.read_bytes() if kept else _as_file(items, notes), ".parquet")
+    return Known(features.with_columns(sentiment_trend=trend), notes, clocks_of(items)), file
 
 
-def _as_file(items: pl.DataFrame, notes: tuple[str, ...]) -> bytes:
-    items.write_parquet(file := io.BytesIO(), metadata={"teamlens": "\n".join(notes)})
+def _as_file(items: pl.DataFrame, notes: tuple[str, ...], origin: _Origin) -> bytes:
+    items.write_parquet(file := io.BytesIO(), metadata={"teamlens": json.dumps([notes, origin])})
     return file.getvalue()
 
 
-def _kept_scores(path: Path) -> tuple[pl.DataFrame, tuple[str, ...]] | None:
+def _kept_scores(path: Path, wanted: _Origin) -> tuple[pl.DataFrame, tuple[str, ...]] | None:
     if path.suffix.lower() != ".parquet":
         return None
     with reading(path), path.open("rb") as file:
-        notes = pl.read_parquet_metadata(file).get("teamlens")
-        return (
-            None if notes is None else (pl.read_parquet(path, glob=False), (*notes.splitlines(),))
-        )
+        if (about := pl.read_parquet_metadata(file).get("teamlens")) is None:
+            return None
+        items, (notes, origin) = pl.read_parquet(path, glob=False), json.loads(about)
+    for key, value in wanted.items():
+        if value != origin[key] and (value or key != "ticker"):
+            raise TeamlensError(
+                f"The run keeps only the scores of its news, for env.{key}={origin[key] or 'auto'} "
+                f"and not {value or 'auto'}. Give the news again with env.news."
+            )
+    return items, tuple(notes)
 
 
 def _scored_items(
-    path: Path, settings: NewsSettings, ticker: str | None, zone: str
+    path: Path, settings: NewsSettings, ticker: str | None
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """When each item about the asset was `known`, and its `sentiment`, in order of time."""
-    rows, notes = _reports(path) if path.is_dir() else _table(path, settings, zone)
+    """Each item about the asset: its `time`, whether that `is_utc`, and its `sentiment`."""
+    rows, notes = _reports(path) if path.is_dir() else _table(path, settings)
     names = [each.strip() for each in (settings.asset or "").split(",") if each.strip()]
     passages = _retrieved(path, rows, names, ticker)
     if "sentiment" in rows.columns:
@@ -88,12 +100,12 @@ def _scored_items(
             f"{model.name if model.exists() else settings.sentiment_model}, which may have been "
             "trained on text from after these dates"
         )
-    items = passages.group_by(LINE).agg(pl.col("known").first(), pl.col("sentiment").mean())
+    items = passages.group_by(LINE).agg(pl.first("time", "is_utc"), pl.mean("sentiment"))
     notes.append(f"{len(items):,} of {len(rows):,} items concern the asset. Scored by {source}.")
-    return items.sort("known", LINE).drop(LINE), tuple(notes)
+    return items.sort(LINE).drop(LINE), tuple(notes)
 
 
-def _table(path: Path, settings: NewsSettings, zone: str) -> tuple[pl.DataFrame, list[str]]:
+def _table(path: Path, settings: NewsSettings) -> tuple[pl.DataFrame, list[str]]:
     sheet = Sheet(path, _NAMES, settings, "env.")
     columns = match_columns(sheet.titles, _NAMES)
     if "date" not in columns or not columns.keys() & {"headline", "text", "sentiment"}:
@@ -101,6 +113,9 @@ def _table(path: Path, settings: NewsSettings, zone: str) -> tuple[pl.DataFrame,
             f"{path} needs a column named date, and one named headline, text or sentiment. Its "
             f"columns: {', '.join(sheet.titles[:12])}."
         )
+    rivals = [title for title in sheet.titles if bare(title) == bare(columns.get("sentiment", ""))]
+    if "sentiment" in columns and rivals[1:]:
+        raise TeamlensError(f"{path} has the columns {' and '.join(rivals[:2])}. Keep only one.")
     rows = sheet.rows(columns)
     sheet.dropped(rows["date"].null_count(), "of news without a date")
     lists = pl.selectors.by_dtype(pl.List(pl.String)).list.join(",")
@@ -115,7 +130,7 @@ def _table(path: Path, settings: NewsSettings, zone: str) -> tuple[pl.DataFrame,
         scored = rows.filter(pl.col("sentiment").is_finite())
         sheet.dropped(len(rows) - len(scored), "of news without a sentiment")
         rows = scored
-    return rows.with_columns(known=known_from(sheet.times(rows, "date", ""), zone)), sheet.notes
+    return rows.hstack(sheet.times(rows, "date", "")), sheet.notes
 
 
 def _reports(folder: Path) -> tuple[pl.DataFrame, list[str]]:
@@ -128,8 +143,8 @@ def _reports(folder: Path) -> tuple[pl.DataFrame, list[str]]:
     columns = {"name": [each.name for each in files], "text": texts}
     rows = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).with_row_index(LINE)
     day = pl.col("name").str.extract(r"(\d{4}[-_.]?\d\d[-_.]?\d\d)").str.replace_all(r"\D", "")
-    end = day.str.to_datetime("%Y%m%d", time_unit="us", strict=False).dt.offset_by("1d")
-    dated = rows.with_columns(known=end.dt.offset_by("-1us")).drop_nulls("known")
+    time = day.str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+    dated = rows.with_columns(time=time, is_utc=False).drop_nulls("time")
     if not len(dated):
         raise TeamlensError(f"{folder} holds no report named like 2023-04-12-results.txt.")
     undated = len(rows) - len(dated)

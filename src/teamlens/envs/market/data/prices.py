@@ -1,5 +1,6 @@
 """A file of prices as bars, oldest first."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +10,13 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.tables.files import LINE
 from teamlens.envs.market.data.adjusting import QUOTES, adjusted
 from teamlens.envs.market.data.cells import Sheet
-from teamlens.envs.market.data.columns import OF_TICKER, PRICES, bare, match_columns
+from teamlens.envs.market.data.columns import OF_TICKER, PRICES, bare, in_brackets, match_columns
 from teamlens.envs.market.data.settings import PriceSettings
 
 _BAR = ("date", *QUOTES, "volume")
 _ZONE = r"\s*(Z|UTC|GMT|[+-]\d\d:?\d\d)$"
 _LEAST_HOURS_BETWEEN_DAYS = 22
+_NO_TICKER = r"(in_)?(\W*|usd|us\$|eur|gbp|gbx|chf|jpy|cny|inr|cad|aud|pln|brl|value|adj\w*)"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Prices:
     notes: tuple[str, ...]
     """What was dropped, reordered or looks wrong."""
     ticker: str | None
+    stamps: pl.DataFrame | None
+    """Where daily bars named a zone: their times as `written` and in `utc`."""
 
 
 def load_prices(path: Path, settings: PriceSettings, prefix: str) -> Prices:
@@ -34,18 +38,20 @@ def load_prices(path: Path, settings: PriceSettings, prefix: str) -> Prices:
     if "ticker" in columns and len(tickers := rows["ticker"].cast(pl.String).drop_nulls().unique()):
         ticker = sheet.pick(sorted(tickers), settings.ticker)
         if len(tickers) > 1:
+            sheet.dropped(rows["ticker"].null_count(), "without a ticker")
             rows = rows.filter(
                 pl.col("ticker").cast(pl.String).str.to_uppercase() == ticker.upper()
             )
     amounts = [name for name in columns if name not in ("date", "clock", "ticker")]
     if "split" in amounts:
         rows = rows.with_columns(_split_ratio(rows["split"]))
-    rows = sheet.numbers(_dated(sheet, rows, settings), amounts).select(LINE, "date", *amounts)
+    rows, stamps = _dated(sheet, rows, settings)
+    rows = sheet.numbers(rows, amounts).select(LINE, "date", *amounts)
     rows = _in_order(sheet, _priced(sheet, rows, settings))
     is_from_yfinance = bare(columns.get("split", "")) == "stocksplits"
     rows, adjustment, doubts = adjusted(rows, settings.adjust, is_from_yfinance)
     bars = rows.select(name for name in _BAR if name in rows.columns)
-    return Prices(bars, adjustment, (*sheet.notes, *doubts), ticker)
+    return Prices(bars, adjustment, (*sheet.notes, *doubts), ticker, stamps)
 
 
 def _choose_columns(sheet: Sheet, wanted: str | None) -> tuple[dict[str, str], str | None]:
@@ -55,15 +61,22 @@ def _choose_columns(sheet: Sheet, wanted: str | None) -> tuple[dict[str, str], s
         titles = {"date": "date"} | {
             each[0]: "".join(each) for each in stacked if each[2] == ticker
         }
+    elif named := _tickers_in_brackets(sheet, wanted):
+        ticker = sheet.pick(named, wanted)
+        titles = {t: t for t in titles if in_brackets(t) == ticker or in_brackets(t) not in named}
     columns = {ours: titles[theirs] for ours, theirs in match_columns(titles, PRICES).items()}
     if "close" not in columns and "adjusted" in columns:
         columns = {k: v for k, v in columns.items() if k not in (*QUOTES, "adjusted")} | {
             "close": columns["adjusted"]
         }
-    others = [title for title in titles.values() if title not in columns.values()]
-    if "date" in columns and others and not columns.keys() & {*QUOTES}:
-        # One column of closes for each series, as FRED has it.
-        columns["close"] = ticker = sheet.pick(others, wanted if others[1:] else None)
+    if "date" in columns and "close" not in columns and not {*QUOTES[:3]} <= columns.keys():
+        # One column of closes for each series, as FRED has it. LOW and OPEN are tickers too.
+        rest = {ours: theirs for ours, theirs in columns.items() if ours not in QUOTES}
+        series = [title for title in titles.values() if title not in rest.values()]
+        if series and (wanted or {*series} - {*columns.values()}):
+            is_unnamed = len(series) == 1 and (ticker or re.fullmatch(_NO_TICKER, series[0]))
+            close = series[0] if is_unnamed else sheet.pick(series, wanted)
+            columns, ticker = rest | {"close": close}, ticker if is_unnamed else close
     for needed in ("date", "close"):
         if needed not in columns:
             raise TeamlensError(
@@ -71,6 +84,16 @@ def _choose_columns(sheet: Sheet, wanted: str | None) -> tuple[dict[str, str], s
                 f"columns: {', '.join(sheet.titles[:12])}."
             )
     return columns, ticker and ticker.upper()
+
+
+def _tickers_in_brackets(sheet: Sheet, wanted: str | None) -> list[str]:
+    """As in `Close (AAPL)`. A single one may be a unit, and so is only held against `wanted`."""
+    closes = [t for t in sheet.titles if bare(t) in (*PRICES["close"], *PRICES["adjusted"])]
+    named = [*dict.fromkeys(map(in_brackets, closes))]
+    if not all(named) or "ticker" in match_columns(sheet.titles, PRICES):
+        return []
+    has_rivals = len({*map(bare, closes)}) < len(closes)
+    return named if has_rivals else [n for n in named if wanted and not re.fullmatch(_NO_TICKER, n)]
 
 
 def _split_ratio(column: pl.Series) -> pl.Series:
@@ -82,8 +105,10 @@ def _split_ratio(column: pl.Series) -> pl.Series:
     return (new / old).cast(pl.String).fill_null(column).alias(column.name)
 
 
-def _dated(sheet: Sheet, rows: pl.DataFrame, settings: PriceSettings) -> pl.DataFrame:
-    """Bars of a day or longer get a date, and shorter ones a time."""
+def _dated(
+    sheet: Sheet, rows: pl.DataFrame, settings: PriceSettings
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Bars of a day or longer get a date, and shorter ones a time. Also `Prices.stamps`."""
     sheet.dropped(rows["date"].null_count(), "without a date")
     rows = rows.drop_nulls("date")
     if "clock" in rows.columns:
@@ -101,10 +126,10 @@ def _dated(sheet: Sheet, rows: pl.DataFrame, settings: PriceSettings) -> pl.Data
         )
     gaps = dates.sort().diff().dt.total_microseconds()
     if gaps.is_between(1, _LEAST_HOURS_BETWEEN_DAYS * 3600e6).any():
-        return rows.with_columns(date=dates.dt.replace_time_zone("UTC") if is_utc else dates)
-    if is_utc:  # the day is the one at the exchange
-        dates = _as_written(sheet, rows, dates, settings)
-    return rows.with_columns(date=dates.cast(pl.Date))
+        return rows.with_columns(date=dates.dt.replace_time_zone("UTC") if is_utc else dates), None
+    written = _as_written(sheet, rows, dates, settings) if is_utc else dates
+    stamps = pl.DataFrame({"written": written, "utc": dates}) if is_utc else None
+    return rows.with_columns(date=written.cast(pl.Date)), stamps
 
 
 def _as_written(
@@ -112,7 +137,7 @@ def _as_written(
 ) -> pl.Series:
     if rows["date"].dtype.is_temporal():
         return rows["date"].dt.replace_time_zone(None)
-    spelling = settings.date_format and settings.date_format.rpartition("%")[0].strip()
+    spelling = settings.date_format and re.sub(r"\s*(%[#:]?z|UTC|GMT)$", "", settings.date_format)
     local = rows.with_columns(pl.col("date").cast(pl.String).str.replace(_ZONE, ""))
     return sheet.times(local, "date", spelling)["time"] if len(local) else utc
 

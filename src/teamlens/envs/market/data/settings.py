@@ -14,6 +14,9 @@ class ReadingSettings(Settings):
     date_format: str | None = Field(
         None, description="The spelling of the prices' dates, such as %d/%m/%Y, if it is unusual."
     )
+    decimal_mark: Literal["point", "comma"] | None = Field(
+        None, description="Which one marks decimals, where a file leaves that open, as in 1.250."
+    )
     duplicates: Literal["refuse", "first", "last"] = Field(
         "refuse", description="Which to keep of two rows that have one date and differ."
     )
