@@ -1,7 +1,7 @@
 """The market's books, its rules, and what it may not know."""
 
 import math
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -122,15 +122,51 @@ def test_a_macro_value_is_unseen_until_its_release_or_a_stated_lag(tmp_path):
         2023, 4, 13
     )
     bare = saved(
-        tmp_path, "bare.csv", "date,CPI\n2022-12,300\n2023-01,300\n2023-02,300\n2023-03,301"
+        tmp_path, "bare.csv", "date,CPI\n2022-12,298\n2023-01,299\n2023-02,300\n2023-03,299"
     )
     for lag, days in ((None, 62), (40, 40)):
         rows = play([], prices=prices, macro=bare, macro_lag=lag, **BARE)
-        assert first_day_with(rows, "macro_cpi") == date(2023, 3, 1) + timedelta(days + 1)
+        fallen = rows.filter(pl.col("macro_cpi_change") < 0)
+        assert fallen["date"][0] == date(2023, 3, 1) + timedelta(days + 1)
         recipe = EnvRecipe.checked(
             "market", {"prices": prices, "macro": bare, "macro_lag": lag} | BARE
         )
         assert f"cpi {days}" in " ".join(recipe.blueprint.remarks)
+
+
+def test_a_monthly_series_waits_as_long_when_it_is_filled_forward(tmp_path):
+    rng, days = (
+        np.random.default_rng(0),
+        pl.date_range(date(2019, 1, 30), date(2023, 7, 1), eager=True),
+    )
+    daily = pl.DataFrame({"date": days, "rate": rng.integers(4, size=len(days))})
+    monthly = daily.filter(pl.col("date").dt.day() == 1).select("date")
+    monthly = monthly.with_columns(cpi=rng.normal(size=len(monthly)))
+    sparse = daily.join(monthly, on="date", how="left", maintain_order="left")
+    filled = sparse.fill_null(strategy="forward").fill_null(0)
+    options = {"prices": flat(tmp_path, 80), **BARE}
+    first, second = (
+        play([], macro=saved(tmp_path, "m.csv", e), **options) for e in (sparse, filled)
+    )
+    for rows in (first, second):
+        changes = rows.filter(pl.col("macro_cpi").diff() != 0)["date"]
+        assert changes.to_list() == [date(2023, *day) for day in ((3, 6), (4, 5), (5, 3), (6, 5))]
+    recipe = EnvRecipe.checked("market", options | {"macro": tmp_path / "m.csv"})
+    assert "rate 0, cpi 62" in " ".join(recipe.blueprint.remarks)
+
+
+def test_a_column_of_alfred_is_known_from_its_vintage(tmp_path):
+    text = "observation_date,GDP_20221110,GDP_20230412\n2022-09-01,5,5\n2022-10-01,5,9"
+    rows = play([], prices=flat(tmp_path), macro=saved(tmp_path, "m.csv", text), **BARE)
+    assert first_day_with(rows, "macro_gdp") == date(2023, 4, 13)
+
+
+def test_a_series_may_be_named_like_the_change_of_another(tmp_path):
+    text = (
+        "date,released,cpi,cpi_change\n2023-01,2023-02-09,1,2\n2023-02,2023-03-09,2,1\n2023-03,NA,,"
+    )
+    last = play([], prices=flat(tmp_path), macro=saved(tmp_path, "m.csv", text), **BARE)[-1]
+    assert last.select("^macro_.*$").select(pl.all().sign()).row(0) == (1, 1, -1, -1)
 
 
 def test_a_revision_shows_only_once_it_is_out(tmp_path):
@@ -166,6 +202,60 @@ def test_news_count_from_the_first_close_after_them(tmp_path, stamp, options, da
         "Dropped 1 row of news without a date."
         in EnvRecipe.checked("market", options).blueprint.remarks
     )
+
+
+def test_clocks_with_and_without_a_zone_do_not_mix_unasked(tmp_path):
+    def first_seen(prices_title, news, **options):
+        hours = pl.datetime_range(datetime(2023, 3, 1), datetime(2023, 3, 3), "1h", eager=True)
+        prices = saved(tmp_path, "p.csv", pl.DataFrame({prices_title: hours, "close": 1}))
+        rows = play([], prices=prices, news=saved(tmp_path, "n.csv", news), **options, **BARE)
+        return first_day_with(rows, "sentiment").replace(tzinfo=UTC)
+
+    zoned, plain = (f"date,sentiment\n2023-03-01T15:01:00{zone},1" for zone in ("Z", ""))
+    titled, after = plain.replace("date", "published_utc"), datetime(2023, 3, 1, 16, tzinfo=UTC)
+    assert first_seen("Gmt time", zoned) == first_seen("Gmt time", titled) == after
+    for title, news in (("date", zoned), ("date", titled), ("Gmt time", plain)):
+        with pytest.raises(TeamlensError, match=r"some name their zone.*env\.time_zone"):
+            first_seen(title, news)
+        assert first_seen(title, news, time_zone="UTC") == after
+    assert first_seen("date", plain) == after
+
+
+def test_the_offset_of_daily_prices_must_be_the_exchanges(tmp_path):
+    def first_seen(offset, **options):
+        days = [f"{day} 00:00:00{offset}" for day in weekdays(40, date(2023, 3, 1))]
+        prices = saved(tmp_path, "p.csv", pl.DataFrame({"date": days, "close": 1}))
+        news = saved(tmp_path, "n.csv", "date,sentiment\n2023-03-08T05:00:00+09:00,1")
+        return first_day_with(play([], prices=prices, news=news, **options, **BARE), "news").day
+
+    for offset, zone in (("+09:00", None), ("+09:00", "Europe/Berlin"), ("Z", None)):
+        with pytest.raises(TeamlensError, match=r"dates in UTC\+[09].*env\.time_zone"):
+            first_seen(offset, time_zone=zone)
+    assert [first_seen(each, time_zone="Asia/Tokyo") for each in ("+09:00", "Z")] == [8, 8]
+    assert first_seen("-05:00") == 7
+
+
+def test_kept_news_follow_the_zone_and_refuse_another_asset(tmp_path):
+    text = "date,ticker,sentiment\n2023-03-07T15:00:00Z,A,1\n2023-03-07T15:00:00Z,B,-1"
+    options = {"prices": flat(tmp_path), "news": saved(tmp_path, "n.csv", text), **BARE}
+    kept = EnvRecipe.checked("market", options | {"asset": "A"}).blueprint.inputs["news"]
+    options["news"] = tmp_path / "kept.parquet"
+    options["news"].write_bytes(kept.content)
+    for zone, day in ((None, 7), ("Asia/Singapore", 8)):
+        assert first_day_with(play([], asset="A", time_zone=zone, **options), "news").day == day
+    with pytest.raises(TeamlensError, match=r"env\.asset=A and not B.*env\.news"):
+        play([], asset="B", **options)
+
+
+def test_a_replay_shows_the_prices_and_the_date(tmp_path):
+    bars = pl.DataFrame({"date": weekdays(30), "close": [100.0] + [121.0] * 29})
+    env = EnvRecipe.checked("market", {"prices": saved(tmp_path, "p.csv", bars), **BARE}).build(1)
+    artist = env.artist(0)
+    for decision in decisions(env, RandomPolicy(env.spec), Episodes(0, "test", 0, 1)):
+        stamps = artist.stamps()
+        env.step(decision)
+    signs = "".join(each.sprite[-1] for each in stamps if each.sprite.startswith("sign"))
+    assert signs == f"121.00110.00100.00{bars['date'][-2]}"
 
 
 def test_indicators_match_their_textbook_forms(tmp_path):

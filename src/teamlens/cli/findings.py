@@ -31,7 +31,7 @@ def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
     print()
     if diagnosis.goals:
         _print_goals(diagnosis.goals, brief)
-    if not brief:
+    if diagnosis.descriptions and not brief:
         rows = (
             [
                 name.replace("_", " "),
