@@ -67,6 +67,34 @@ def test_an_edge_in_a_file_is_found_and_explained(echoing):
     )
     assert "no adjusted close" in echoing.report.read_text("utf-8")
     assert teamlens.diagnose(echoing).contribution.verdict == "not measurable"
+    assert "descriptive only" not in run_command("diagnose", echoing.path).stdout
+    shown = echoing.evaluation._repr_html_()
+    assert "There is an edge on these bars" in shown and ">buy-and-hold</td>" in shown
+
+
+def test_real_prices_are_played_many_times_and_count_once(tmp_path):
+    keys = {"env.prices": saved(tmp_path, "p.csv", walk(460))}
+    tests = [
+        teamlens.evaluate("random", "market", settings=keys, seed=n).backtest for n in range(3)
+    ]
+    own = tests[0].overall["random"]
+    # A single play's return has a deviation of about the volatility, over these 200 bars.
+    assert np.ptp([each.overall["random"].annual_return for each in tests]) < own.volatility / 3
+    assert tests[0].edge.samples == own.bars == 199
+    assert "means over 100 plays" in " ".join(tests[0].notes)
+
+
+def test_an_overlay_on_real_prices_is_disclosed_and_any_trader_can_be_picked(tmp_path):
+    prices = saved(tmp_path, "p.csv", walk(300))
+    keys = ("env.traders=2", "env.stress=crash", f"env.prices={prices}")
+    options = [word for key in keys for word in ("--set", key)]
+    printed = run_command(
+        "evaluate", "cash", "--env", "market", "--team", "trader_1", "--json", *options
+    )
+    backtest = json.loads(printed.stdout)["backtest"]
+    assert backtest["trader"] == "trader_1"
+    assert "env.impact=0.001 and env.stress=crash changed it" in backtest["edge"]["sentence"]
+    assert "the past" not in backtest["edge"]["caveats"][0]
 
 
 def test_buy_and_hold_makes_what_the_prices_did(tmp_path):
@@ -111,6 +139,15 @@ def test_a_run_refuses_to_be_tested_on_days_that_it_has_seen(echoing):
         teamlens.evaluate(echoing, settings={"env.test_share": 0.9})
     later = teamlens.evaluate(echoing, settings={"env.test_from": "2023-01-03", "env.periods": 3})
     assert later.backtest.first_date == "2023-01-04"
+
+
+def test_a_run_on_weeks_has_seen_the_whole_of_its_last_week(tmp_path):
+    days = saved(tmp_path, "d.csv", walk(1000))
+    keys = {"env.prices": saved(tmp_path, "w.csv", walk(1000)[::5]), "env.test_from": "2022-01-03"}
+    run = teamlens.train("market", "q", steps=1e4, settings=keys, out=tmp_path / "run", **QUIET)
+    assert teamlens.evaluate(run, settings={"env.periods": 2}).backtest.first_date == "2022-01-10"
+    with pytest.raises(TeamlensError, match=r"env\.test_from=2022-01-10"):
+        teamlens.evaluate(run, settings={"env.prices": days})
 
 
 def test_a_run_keeps_its_prices_and_notices_damage(echoing, tmp_path):

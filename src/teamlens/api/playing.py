@@ -35,9 +35,10 @@ if TYPE_CHECKING:
 
 @closing_workers()
 def evaluate(
-    team: TeamLike,
+    subject: TeamLike,
     env: EnvLike | None = None,
     *,
+    team: str | None = None,
     episodes: int | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -49,8 +50,9 @@ def evaluate(
     """Score a team on episodes that training never saw. A run is set beside the baselines.
 
     Args:
-        team: A run, one seed of it (`RUN/seed-3`), or with `env` a script or a callable.
+        subject: A run, one seed of it (`RUN/seed-3`), or with `env` a script or a callable.
         env: As for `train`. A run knows its own, unless that was your own code.
+        team: Whose backtest, where a market has several traders. The default is the first.
         episodes: How many for each seed and baseline. The default is 200, within `budget`.
         seed: Chooses the episodes.
         settings: Changes to the environment, such as `{"env.spawn_delay": 6}`.
@@ -61,8 +63,8 @@ def evaluate(
     """
     allowance, wanted = Allowance(budget), EPISODES if episodes is None else episodes
     chosen = fresh_episodes(seed, wanted)
-    entrant = resolve_team(team, Setup(env, settings, algo, workers))
-    chosen = on_offer(entrant, chosen)
+    entrant = resolve_team(subject, Setup(env, settings, algo, workers))
+    team, chosen = entrant.team_named(team), on_offer(entrant, chosen)
     check_size(entrant, chosen)
     if episodes is None:
         chosen = fit_to_budget(
@@ -79,7 +81,7 @@ def evaluate(
     from teamlens.analysis.market.backtest import Desk
     from teamlens.api.trading import with_backtest
 
-    return with_backtest(evaluation, Desk(entrant, None, chosen))
+    return with_backtest(evaluation, Desk(entrant, team, chosen))
 
 
 def load(

@@ -135,8 +135,11 @@ def resume(
 
 @app.command()
 def evaluate(
-    team: TeamArgument,
+    subject: TeamArgument,
     env: EnvOption = None,
+    team: Annotated[
+        str | None, Option(help="Whose backtest, where a market has several traders.")
+    ] = None,
     episodes: Annotated[
         int | None,
         Option(help=f"For each seed and baseline. Default: {EPISODES}, within the budget."),
@@ -154,8 +157,9 @@ def evaluate(
     """Score a team on fresh episodes, beside the baselines."""
     settings = pairs_from(assignments, "--set")
     result = teamlens.evaluate(
-        team,
+        subject,
         env,
+        team=team,
         episodes=episodes,
         seed=seed,
         settings=settings,

@@ -19,7 +19,7 @@ Paths = Callable[[Ledger], Array]
 
 
 def market_charts(desk: Desk) -> dict[str, Figure]:
-    """Real prices give one path. Simulated ones give many, of which the median is drawn."""
+    """Each seed, draw or simulated episode gives a path, and their median is drawn."""
     is_stitched, pair = desk.record is not None, (desk.name, HOLDER)
     log_equity = partial(equity_paths, is_stitched=is_stitched)
 

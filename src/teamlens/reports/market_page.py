@@ -21,5 +21,6 @@ def market_page(
         charts=market_charts(desk),
         market=wording,
         stresses=STRESSES,
+        has_band=len(desk.books[desk.name]) > 1,
         has_regimes=desk.settings.regimes and not desk.record,
     )

@@ -14,6 +14,7 @@ from teamlens.analysis.market.ledger import Ledger, keep_books
 from teamlens.analysis.market.performance import Performance, measure
 from teamlens.analysis.sitting import MOST_TESTED_SEEDS
 from teamlens.core.arrays import Array
+from teamlens.core.display import html_table, html_text
 from teamlens.core.env import Episodes, PolicyMaker
 from teamlens.core.errors import TeamlensError
 from teamlens.core.plain import PlainData
@@ -31,11 +32,12 @@ if TYPE_CHECKING:
 HOLDER = "buy-and-hold"
 _SECONDS_A_YEAR = 365.25 * 86_400
 _LEAST_BARS_OF_A_REGIME, _MOST_SIMULATED_BARS = 20, 1_000_000
+_MOST_DRAWS, _MOST_DRAWN_BARS = 100, 500_000
 
 Contest = dict[str, Performance]
 """By contender, with the trader first."""
 Books = Mapping[str, Sequence[Ledger]]
-"""By contender and seed."""
+"""By contender; then by seed, and within that by draw."""
 
 
 class Backtest(PlainData):
@@ -59,6 +61,14 @@ class Backtest(PlainData):
 
 class MarketEvaluation(Evaluation):
     backtest: Backtest
+
+    def _repr_html_(self) -> str:
+        from teamlens.analysis.market import wording
+
+        own = self.backtest
+        table = html_table(*wording.contenders("", own.overall))
+        small_print = " ".join((wording.scope(own), *own.edge.caveats))
+        return html_text(own.edge.sentence) + table + html_text(small_print)
 
 
 @dataclass(frozen=True)
@@ -92,6 +102,18 @@ class Desk:
         return self.asked.part(0, min(len(self.asked), most))
 
     @property
+    def seeds(self) -> int:
+        return min(len(self.entrant.policies), MOST_TESTED_SEEDS)
+
+    @property
+    def draws(self) -> int:
+        """How often real prices are played. A user's own policy might remember them."""
+        if not (record := self.record) or self.entrant.env.blueprint.one_at_a_time:
+            return 1
+        bars = self.seeds * (len(record.times) - int(record.cutoffs[0]))
+        return min(_MOST_DRAWS, max(1, _MOST_DRAWN_BARS // bars))
+
+    @property
     def name(self) -> str:
         return "trained" if self.entrant.run else self.entrant.name
 
@@ -113,20 +135,22 @@ class Desk:
         recipe, own = self.entrant.env, [*self.entrant.first(MOST_TESTED_SEEDS).policies.values()]
         jobs = [(self.name, make, None) for make in own]
         stand_ins = [(name, own[0], recipe.blueprint.baselines[name]) for name in scripts]
+        episodes = self.episodes.part(0, self.draws * len(self.episodes))
 
-        def play(job: tuple[str, PolicyMaker, PolicyMaker | None]) -> Ledger:
+        def play(job: tuple[str, PolicyMaker, PolicyMaker | None]) -> list[Ledger]:
             _, make, script = job
             seated = self._seated(make, script, stress == ADVERSARY)
             is_plain = stress is None and job is jobs[0]
             scenario = None if stress == ADVERSARY else stress
             is_alone = script and len(recipe.spec.agents) == 1
             world = recipe.batched() if is_alone else recipe
-            return keep_books(world, seated, self.episodes, self.seat, scenario, is_plain)
+            ledger = keep_books(world, seated, episodes, self.seat, scenario, is_plain)
+            return ledger.split(self.draws)
 
-        every, books = [*jobs, *stand_ins], dict[str, list[Ledger]]()
-        for job, ledger in zip(every, side_by_side(recipe, play, every), strict=True):
-            books.setdefault(job[0], []).append(ledger)
-        return books
+        every, books = [*jobs, *stand_ins], dict[str, list[list[Ledger]]]()
+        for job, draws in zip(every, side_by_side(recipe, play, every), strict=True):
+            books.setdefault(job[0], []).append(draws)
+        return {name: _flattened(by_seed) for name, by_seed in books.items()}
 
     def _seated(
         self, make: PolicyMaker, script: PolicyMaker | None, is_hunted: bool
@@ -145,6 +169,12 @@ class Desk:
         return lambda env: Lineup([makers[each](env) for each in used], [places])
 
 
+def _flattened(by_seed: Sequence[Sequence[Ledger]]) -> list[Ledger]:
+    """Where chance plays no part, one draw stands for all."""
+    varies = any(not np.array_equal(e.returns, own[0].returns) for own in by_seed for e in own)
+    return [each for own in by_seed for each in (own if varies else own[:1])]
+
+
 def run_backtest(desk: Desk) -> Backtest:
     record, books, own = desk.record, desk.books, desk.books[desk.name]
     contest = partial(_contest, desk)
@@ -153,21 +183,24 @@ def run_backtest(desk: Desk) -> Backtest:
     scenarios = [*STRESSES, *[ADVERSARY] * (desk.settings.adversary and bool(desk.entrant.run))]
     seeds = [seed for seed in desk.entrant.policies if seed is not None]
     groups = [name for name, size in desk.settings.crowd.items() if size]
-    crowd = np.expm1(np.minimum(own[0].crowd.mean(axis=0) * desk.bars_per_year, 50))
+    growth = np.mean([each.crowd.mean(axis=0) for each in own], axis=0)
+    crowd = np.expm1(np.minimum(growth * desk.bars_per_year, 50))
+    draws = len(own) // desk.seeds
+    by_seed = (own[first : first + draws] for first in range(0, len(own), draws))
     return Backtest(
         trader=desk.entrant.env.spec.names[desk.seat],
         first_date=str(record.dates[int(record.cutoffs[0]) + 1]) if record else None,
         last_date=str(record.dates[-1]) if record else None,
         bars_per_year=desk.bars_per_year,
-        edge=find_edge(own, desk.bars_per_year).model_copy(update={"caveats": _caveats(desk)}),
+        edge=_qualified(find_edge(own, desk.bars_per_year), desk),
         overall=contest(books),
-        seeds={n: contest({"": [each]})[""] for n, each in zip(seeds, own, strict=False)},
+        seeds={n: contest({"": each})[""] for n, each in zip(seeds, by_seed, strict=False)},
         periods=_parts(contest, pair, _periods(record)) if record else {},
         regimes=_parts(contest, pair, _regimes(own[0])),
         stress={name: contest(desk.play(rivals, name)) for name in scenarios},
         crowd=dict(zip(groups, crowd.tolist(), strict=True)),
         adjustment=record.adjustment if record else None,
-        notes=_notes(desk),
+        notes=_notes(desk, draws),
     )
 
 
@@ -198,24 +231,41 @@ def _regimes(ledger: Ledger) -> dict[str, Array]:
     return {name: own for name, own in rows.items() if len(own) >= _LEAST_BARS_OF_A_REGIME}
 
 
-def _caveats(desk: Desk) -> tuple[str, ...]:
-    if not desk.record:
-        return ("These prices are simulated, and say nothing about any real market.",)
-    return (
-        "This measures the past and promises no profit. The test holds for one attempt: try "
-        "twenty settings or seeds on one file, and one may pass by luck.",
+def _qualified(edge: Finding, desk: Desk) -> Finding:
+    """With what its prices are."""
+    sentence, impact, stress = edge.sentence, desk.settings.price_impact, desk.settings.stress
+    overlays = [f"env.impact={impact:g}"] * bool(impact)
+    overlays += [f"env.stress={stress}"] * (stress != "none")
+    caveat = (
+        f"This measures {'a scenario' if overlays else 'the past'} and promises no profit. The "
+        "test holds for one attempt: try twenty settings or seeds on one file, and one may pass by "
+        "luck."
     )
+    if not desk.record:
+        caveat = "These prices are simulated, and say nothing about any real market."
+    elif overlays:
+        sentence += (
+            f" This is not the recorded market: {' and '.join(overlays)} changed it, and any edge "
+            "may come from that alone."
+        )
+    return edge.model_copy(update={"sentence": sentence, "caveats": (caveat,)})
 
 
-def _notes(desk: Desk) -> tuple[str, ...]:
-    spec, seeds = desk.entrant.env.spec, len(desk.entrant.policies)
-    notes = [*(desk.record.notes if desk.record else ())]
+def _notes(desk: Desk, draws: int) -> tuple[str, ...]:
+    spec, notes = desk.entrant.env.spec, [*(desk.record.notes if desk.record else ())]
     if desk.settings.traders > 1:
         notes.append(f"This is about {spec.names[desk.seat]}. --team picks another trader.")
     if desk.settings.adversary:
         notes.append("The adversary is idle, except in the stress of its name.")
-    if seeds > 1:
-        notes.append(f"Figures are means over {min(seeds, MOST_TESTED_SEEDS)} seeds.")
+    if desk.seeds > 1:
+        notes.append(f"Figures are means over {desk.seeds} seeds.")
+    if draws > 1:
+        notes.append(
+            f"Actions are drawn by chance, so figures are means over {draws} plays of the same "
+            "bars. The test of an edge counts each bar once."
+        )
+    elif desk.record and desk.draws == 1:
+        notes.append("The bars were played once. Actions drawn by chance could turn out otherwise.")
     if len(desk.episodes) < len(desk.asked):
         notes.append(f"The books cover the first {len(desk.episodes):,} episodes.")
     return tuple(notes)

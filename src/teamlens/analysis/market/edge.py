@@ -30,7 +30,8 @@ def passive_exposure(exposure: Array) -> Array:
 
 
 def find_edge(ledgers: Sequence[Ledger], bars_per_year: float) -> Finding:
-    """Several seeds get one test, of their mean, so that none can be picked for its luck."""
+    """Seeds and draws get one test, of their mean on each bar. So none can be picked for its
+    luck, and they add no bars."""
     beyond = [each.returns - passive_exposure(each.exposure) * each.market for each in ledgers]
     gains = np.mean(beyond, axis=0, keepdims=True) * bars_per_year
     bars, error = gains.shape[1], float(resampled_means(gains).std())

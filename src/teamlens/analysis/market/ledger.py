@@ -37,6 +37,9 @@ class Ledger(NamedTuple):
     def select(self, rows: Array) -> "Ledger":
         return Ledger(*(column[rows] for column in self))
 
+    def split(self, parts: int) -> list["Ledger"]:
+        return [Ledger(*own) for own in zip(*(np.split(each, parts) for each in self), strict=True)]
+
 
 def keep_books(
     recipe: EnvRecipe,

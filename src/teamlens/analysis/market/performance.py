@@ -15,7 +15,7 @@ _NO_RISK, _LARGEST_LOG = 1e-12, 50
 
 
 class Performance(PlainData):
-    """Rates are per year. Of several seeds, each figure is their mean."""
+    """Rates are per year. Of several seeds or draws, each figure is their mean."""
 
     bars: int
     annual_return: float
