@@ -262,7 +262,7 @@ def _notes(desk: Desk, draws: int) -> tuple[str, ...]:
     if draws > 1:
         notes.append(
             f"Actions are drawn by chance, so figures are means over {draws} plays of the same "
-            "bars. The test of an edge counts each bar once."
+            "bars. Intervals are of that mean and count each bar once; a single play varies more."
         )
     elif desk.record and desk.draws == 1:
         notes.append("The bars were played once. Actions drawn by chance could turn out otherwise.")
