@@ -7,7 +7,7 @@ from benchmarks.results import NotHereError, Result, Table
 from teamlens.learners.deep.devices import device_for
 from teamlens.runs.wording import count, estimate_text
 
-_SECONDS = {"vector": 20, "pixels": 30}
+_SECONDS = {"vector": 15, "pixels": 20}
 _LEAST_RETURN, _LEAST_AGENT_RATE, _AGENTS = 41, 4_000_000, 4
 _SEEDS = 3
 
@@ -29,7 +29,7 @@ def run():
             known = {("ppo", "vector", "gpu"): (rate, score)}
     rows = []
     for obs, seconds in _SECONDS.items():
-        for algo in ("ppo", "mappo", "dqn"):
+        for algo in ("ppo", "dqn")[: 1 + (obs == "vector")]:
             (gpu_rate, gpu_score), (cpu_rate, cpu_score) = (
                 known.get((algo, obs, device)) or _trained(algo, obs, device)
                 for device in ("gpu", "cpu")

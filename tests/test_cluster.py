@@ -25,30 +25,30 @@ def everything_on_two_nodes():
     files = {"settings": {"env.prices": "prices.csv"}, "steps": 4000, "seeds": 2, **QUIET}
     own = {"settings": SMALL, "steps": 512, **QUIET}
     grid = {"grid": {"algo.lr": [1e-3, 3e-3]}, "settings": SMALL, "steps": 150_000, "seeds": 2}
-    with cluster.two_nodes() as kill_second:
+    kill_second = cluster.two_nodes()
 
-        def both_ways(name, *arguments, **options):
-            there = teamlens.train(*arguments, **options, out=f"{name}-ray", ray=cluster.ADDRESS)
-            here = teamlens.train(*arguments, **options, out=name)
-            found[name] = same_weights([there], [here])
+    def both_ways(name, *arguments, **options):
+        there = teamlens.train(*arguments, **options, out=f"{name}-ray", ray=cluster.ADDRESS)
+        here = teamlens.train(*arguments, **options, out=name)
+        found[name] = same_weights([there], [here])
 
-        both_ways("files", "market", "q", **files)
-        both_ways("rollouts", "own.py:Movers", **own)
-        both_ways("own code", "own.py:Movers", seeds=2, **own)
-        tuning = teamlens.tune("climbing", "q", trials=3, ray=cluster.ADDRESS, progress=False)
-        found["tuning"] = tuning.trials[0].state == "complete" and len(tuning.trials) == 3
-        under_way = set()
+    both_ways("files", "market", "q", **files)
+    both_ways("rollouts", "own.py:Movers", **own)
+    both_ways("own code", "own.py:Movers", seeds=2, **own)
+    tuning = teamlens.tune("climbing", "q", trials=3, ray=cluster.ADDRESS, progress=False)
+    found["tuning"] = tuning.trials[0].state == "complete" and len(tuning.trials) == 3
+    under_way = set()
 
-        def kill_in_mid_run(progress):
-            nonlocal is_killed
-            (under_way.add if progress.share < 0.7 else under_way.discard)(progress.run.name)
-            if len(under_way) == 2 and not is_killed:
-                is_killed = True
-                kill_second()
+    def kill_in_mid_run(progress):
+        nonlocal is_killed
+        (under_way.add if progress.share < 0.7 else under_way.discard)(progress.run.name)
+        if len(under_way) == 2 and not is_killed:
+            is_killed = True
+            kill_second()
 
-        there = teamlens.study(
-            "kaz", **grid, out="ray", ray=cluster.ADDRESS, report=False, progress=kill_in_mid_run
-        )
+    there = teamlens.study(
+        "kaz", **grid, out="ray", ray=cluster.ADDRESS, report=False, progress=kill_in_mid_run
+    )
     here = teamlens.study("kaz", **grid, out="local", **QUIET)
     found["a node lost"] = is_killed and not there.failures and same_weights(there.runs, here.runs)
     return found

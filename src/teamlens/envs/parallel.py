@@ -117,7 +117,9 @@ class PettingZooView(ParallelEnv):  # type: ignore[misc]
         infos = {agent: tell(0, self._seats[agent]) if tell else {} for agent in agents}
         if batch.legal[0].tobytes() != self._all_legal:
             for agent in self._names(batch.acting[0]):
-                infos[agent][MASK_KEY] = self._translators[agent].mask(batch.legal[0, self._seats[agent]])
+                infos[agent][MASK_KEY] = self._translators[agent].mask(
+                    batch.legal[0, self._seats[agent]]
+                )
         return infos
 
     def _names(self, mask: Mask) -> list[str]:
