@@ -121,7 +121,7 @@ def _scale(baselines: Mapping[str, float], entries: Sequence[Entry]) -> tuple[fl
 
 def _table(played: Sequence[Played], method: str) -> Array:
     """By task and seed. Each task gives as many seeds, so that each weighs the same."""
-    rows = [each.normalised(method).mean(axis=1) for each in played]
+    rows = [each.normalised(method).mean(axis=1).round(10) for each in played]
     return np.array([row[: min(map(len, rows))] for row in rows])
 
 
