@@ -9,7 +9,8 @@ from benchmarks.results import NotHereError, Result
 from tests import cluster
 from tests.conftest import weights_of
 
-_LEAST_GAIN, _STEPS = 1.8, 4e6
+_LEAST_GAIN, _STEPS = 1.8, 2e6
+_ROUNDS = 3
 
 
 def _trained(out, cores, *options):
@@ -25,9 +26,12 @@ def run():
         raise NotHereError("Ray needs a network namespace of its own.")
     with tempfile.TemporaryDirectory() as scratch:
         _, alone = _trained(Path(scratch, "alone"), 2, "--seed", 7)
-        (slow, in_turn), (quick, at_once) = (
-            _trained(Path(scratch, str(cores)), cores, "--seeds", 8) for cores in (1, 2)
-        )
+        rounds = [
+            [_trained(Path(scratch, f"{n}-{cores}"), cores, "--seeds", 8) for cores in (1, 2)]
+            for n in range(_ROUNDS)
+        ]
+        rounds.sort(key=lambda pair: pair[0][0] / pair[1][0])
+        (slow, in_turn), (quick, at_once) = rounds[_ROUNDS // 2]
         yield Result(
             "Eight seeds: one core, two cores",
             f"{slow:.0f} s, {quick:.0f} s: {slow / quick:.2f}×",

@@ -43,9 +43,9 @@ def on_every_core(function, jobs):
 
 
 def trained(out, *arguments, keys=None):
-    """Trains one seed with the command, and returns its steps per second of learning."""
+    """Trains seed after seed with the command, and returns the first one's steps per second of learning."""
     pairs = [f"--set={key}={value}" for key, value in (keys or {}).items()]
-    timed("train", *arguments, *pairs, "--out", out, "--no-report")
+    timed("train", *arguments, *pairs, "--out", out, "--jobs=1", "--no-report")
     folder = RunFolder.open(Path(out))
     position = folder.cohort_checkpoint(folder.manifest.cohorts[0]).position
     return position.steps / position.seconds
