@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint benchmarks install
+.PHONY: demo test lint docs benchmarks install
 
 demo: $(INSTALLED)
 	$(BIN)/teamlens train kaz --seconds 30
@@ -15,6 +15,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/make_settings.py
 
 benchmarks: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
