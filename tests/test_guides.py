@@ -53,10 +53,10 @@ def test_a_policy_from_stable_baselines():
     assert len(lines) == 3 and verdicts <= {"detected", "negligible", "inconclusive"}
 
 
-@pytest.mark.parametrize("algo", ["ppo", "dqn"])
-def test_the_posts_pipeline(tmp_path, algo):
+@pytest.mark.parametrize(("algo", "file"), [("ppo", "post_ppo.toml"), ("dqn", "post_dqn.toml")])
+def test_the_posts_pipeline(tmp_path, algo, file):
     env, small = f"{EXAMPLES}/supersuit_pixels.py:make", {"algo.lanes": 2, "algo.horizon": 8}
-    config = EXAMPLES / f"post_{algo}.toml"
+    config = EXAMPLES / file
     teamlens.train(env, algo, steps=32, config=config, settings=small, out=tmp_path, **QUIET)
     folder = RunFolder.open(tmp_path)
     assert folder.manifest.spec.image_shape == (3, 84, 84)
