@@ -43,7 +43,7 @@ def on_every_core(function, jobs):
 
 
 def trained(out, *arguments, keys=None):
-    """Trains seed after seed with the command, and returns the first one's steps per second of learning."""
+    """Trains seed after seed, and returns the first one's steps per second of learning."""
     pairs = [f"--set={key}={value}" for key, value in (keys or {}).items()]
     timed("train", *arguments, *pairs, "--out", out, "--jobs=1", "--no-report")
     folder = RunFolder.open(Path(out))

@@ -146,6 +146,45 @@ def test_in_a_zero_sum_game_the_score_is_against_the_baselines(train):
     assert comparison.conclusions[0].startswith("q budget=300k is better")
 
 
+def test_a_zero_sum_matrix_game_is_scored_exactly_and_kept_out_of_the_aggregates(train):
+    runs = [
+        train(name, "rps", "random", algo_strategy=strategy)
+        for name, strategy in (("even", "1,1,1"), ("rocky", "0.5,0.25,0.25"))
+    ]
+    comparison = teamlens.compare(runs, report=False)
+    assert [each.score.mean for each in comparison.tasks[0].entries] == [0, -0.25]
+    assert not comparison.aggregates and "nothing clearly beats" in comparison.notes[0]
+
+
+def test_other_teachers_and_budgets_are_other_methods(train):
+    good, poor = train("good", algo="fmq", steps=2000), train("poor", steps=2000)
+    runs = [
+        train(f"p{n}", seed=n, algo_teacher=str(e.path)) for n, e in enumerate([good, poor] * 2)
+    ]
+    runs += [train(str(steps), algo="fmq", steps=steps, seed=steps) for steps in (1000, 1040)]
+    entries = teamlens.compare(runs, report=False).tasks[0].entries
+    assert sorted((each.method[:14], len(each.seeds)) for each in entries) == [
+        ("fmq budget=1,0", 1),
+        ("fmq budget=1.0", 1),
+        ("q teacher=good", 2),
+        ("q teacher=poor", 2),
+    ]
+
+
+def test_each_run_gets_its_own_code_by_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rules = "from teamlens.learners.tabular.rules import fmq, q\n"
+    rules += "class Bold(fmq.Fmq): ...\nclass Shy(q.QLearner): ...\n"
+    (tmp_path / "own.py").write_text(rules)
+    study = teamlens.study("climbing", "own.py:Bold,own.py:Shy", seeds=2, out="study", **QUIET)
+    with pytest.raises(teamlens.TeamlensError, match=r"--algo own.py:Bold,own.py:Shy"):
+        teamlens.resume("study", algo="own.py:Bold", steps=100, **QUIET)
+    teamlens.resume("study", algo="own.py:Shy,own.py:Bold", steps=2000, **QUIET)
+    entries = teamlens.compare(study, report=False).tasks[0].entries
+    assert [each.method for each in entries] == ["own.py:Bold", "own.py:Shy"]
+    assert entries[0].score.mean > entries[1].score.mean
+
+
 def test_the_files_hold_the_results_and_names_stay_text(train, tmp_path):
     name = "=<b>$x_1|&"
     runs = [

@@ -91,6 +91,21 @@ def test_a_study_can_grow_but_not_change(tmp_path):
     assert contents(tmp_path / "climbing_q") == before
 
 
+def test_added_seeds_equal_those_of_a_study_that_had_them_all_along(tmp_path):
+    for out, seeds in (("grown", 3), ("grown", 8), ("whole", 8)):
+        teamlens.study("soccer", "q", steps=500, seeds=seeds, out=tmp_path / out, **QUIET)
+    assert weights_of(tmp_path / "grown/soccer_q") == weights_of(tmp_path / "whole/soccer_q")
+    assert len(weights_of(tmp_path / "grown/soccer_q")) == 8
+
+
+def test_a_setting_overrides_the_files_grid(tmp_path):
+    (file := tmp_path / "study.toml").write_text(
+        'study.envs = "climbing"\ngrid.algo.lr = [0.1, 0.2]'
+    )
+    study = teamlens.study(file, settings={"algo.lr": 0.7}, out=tmp_path / "study", **QUIET)
+    assert names(study) == ["climbing"]
+
+
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_a_run_that_fails_is_reported_and_the_rest_go_on(tmp_path, jobs):
     job = {"settings": SMALL, "steps": 1024, "seeds": 1, "jobs": jobs, "out": tmp_path}
@@ -117,6 +132,8 @@ def test_a_misfit_is_reported_with_exit_code_1(tmp_path):
         ({"grid": {"algo.lr": ""}}, "no values"),
         ({"grid": {"lr": [1]}}, "needs a section"),
         ({"grid": {"algo.lr": range(1001)}}, "1,001 runs"),
+        ({"grid": {"steps": [1]}}, r"in the table \[study\]"),
+        ({"grid": {"algo.lr": [1]}, "settings": {"algo.lr": 1}}, "both set and in the grid"),
         ({"env": None}, "needs an environment"),
         ({"jobs": 0}, "jobs cannot be 0"),
     ],

@@ -53,6 +53,10 @@ class Finding(PlainData):
     shown_seed: str | None = None
     """The seed whose parts and details these are."""
 
+    @property
+    def was_skipped(self) -> bool:
+        return "skipped_seconds" in (self.details or {})
+
 
 @dataclass(frozen=True)
 class Evidence:

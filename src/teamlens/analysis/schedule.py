@@ -12,6 +12,8 @@ _SAFETY = 1.3
 _RECORDING_PASSES = 3
 _REFERENCE_PASSES = 2
 """The intact and the random team, which a test is measured against."""
+_SECONDS_A_PAIR = 1e-3
+"""Influence tests every pair of teammates, which in a large team outweighs the play."""
 
 
 @dataclass(frozen=True)
@@ -32,20 +34,25 @@ def schedule_tests(sitting: Sitting, seconds: float, command: str) -> Schedule:
     }
     cost, recording = _SAFETY * sitting.episode_seconds, seeds * _RECORDING_PASSES
     left = max(0.0, seconds - recording * len(arena.episodes) * cost)
+    pairs = seeds * len(arena.team) * (len(arena.team) - 1) * _SECONDS_A_PAIR
+    has_time_for_pairs = pairs <= max(left / 2, 1)
+    left = max(0.0, left - pairs * has_time_for_pairs)
     kept = dict(passes)
     while sum(kept.values()) * cost * LEAST_EPISODES > left:
         del kept[max(kept, key=lambda name: kept[name])]
-    dropped = {name: count for name, count in passes.items() if name not in kept}
+    dropped = {name: count * cost * wanted for name, count in passes.items() if name not in kept}
     if len(arena.episodes) < LEAST_EPISODES:
-        dropped |= {"roles": recording, "influence": recording}
-    enough = ceil(_SAFETY * (recording + sum(passes.values())) * cost * wanted)
+        dropped |= dict.fromkeys(("roles", "influence"), recording * cost * wanted)
+    if not has_time_for_pairs:
+        dropped["influence"] = recording * cost * wanted + pairs
+    enough = ceil(_SAFETY * ((recording + sum(passes.values())) * cost * wanted + 2 * pairs))
     skipped = {
         name: not_measurable(
-            f"Skipped for the budget: it would take about {ceil(count * cost * wanted):,} s.",
+            f"Skipped for the budget: it would take about {ceil(needed):,} s.",
             f"Run `{command} --budget {enough}`.",
-            details={"skipped_seconds": count * cost * wanted},
+            details={"skipped_seconds": needed},
         )
-        for name, count in dropped.items()
+        for name, needed in dropped.items()
     }
     episodes = (
         min(wanted, int(left / (sum(kept.values()) * cost))) if any(kept.values()) else wanted

@@ -18,7 +18,7 @@ from teamlens.learners import LEARNERS
 from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.sides import fitting_learners
 
-_LIMITS = {"ge": "≥", "gt": ">", "le": "≤"}
+_LIMITS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,15 @@ def _settings(kind: Any, section: str, usual: Mapping[str, Any] = {}) -> tuple[S
 
 
 def _allowed(field: FieldInfo) -> str:
-    if get_origin(field.annotation) is Literal:
-        return ", ".join(get_args(field.annotation))
-    if field.annotation is bool:
-        return "true, false"
+    for kind in (field.annotation, *get_args(field.annotation)):
+        if get_origin(kind) is Literal:
+            return (
+                " or ".join(get_args(kind)) if "," in get_args(kind) else ", ".join(get_args(kind))
+            )
+        if kind is bool:
+            return "true, false"
     return ", ".join(
-        f"{sign} {getattr(limit, name):,}"
+        f"{sign} {getattr(limit, name):,.16g}"
         for limit in field.metadata
         for name, sign in _LIMITS.items()
         if hasattr(limit, name)

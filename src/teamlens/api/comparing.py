@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
@@ -33,7 +33,7 @@ def compare(
     budget: float = BUDGET,
     out: RunLike | None = None,
     report: bool = True,
-    env: EnvLike | None = None,
+    env: EnvLike | Sequence[EnvLike] | None = None,
     algo: LearnerLike | None = None,
     workers: int | None = None,
 ) -> Comparison:
@@ -47,8 +47,8 @@ def compare(
         budget: The seconds to keep within, by playing fewer episodes and diagnosing fewer runs.
         out: The report's folder. By default `comparison` in a study, or a fresh one under `runs/`.
         report: Whether to diagnose the runs, and write the page, tables and figures.
-        env: For the runs that were trained on your own code.
-        algo: For the runs that your own learner trained.
+        env: Your own environments among those of the runs, as a list or with commas.
+        algo: The same for your own learners.
         workers: As for `train`.
     """
     named: list[Any] = [
@@ -58,7 +58,7 @@ def compare(
         raise TeamlensError("Name the runs to compare, or a study.")
     if out is None and len(named) == 1 and is_study(Path(named[0])):
         out = Path(named[0], COMPARISON)
-    entrants, notes = gather_runs(named, Setup(env, None, algo, workers))
+    entrants, notes = gather_runs(named, Setup(cast(Any, env), None, algo, workers))
     if not entrants:
         raise TeamlensError("No seed has finished training. `teamlens resume` goes on with it.")
     folder = Path(out) if out else None

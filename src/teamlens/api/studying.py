@@ -1,7 +1,7 @@
 """`study`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,8 @@ from teamlens.core.errors import TeamlensError
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
 from teamlens.runs.dispatch import Chore, chores_left
-from teamlens.runs.entrants import Setup
+from teamlens.runs.entrants import FreshRun, Setup
 from teamlens.runs.folder import RunFolder, fresh_path, locked
-from teamlens.runs.keys import gather_keys
 from teamlens.runs.manifest import Budget
 from teamlens.runs.progress import Listener, Logger
 from teamlens.runs.recipes import LearnerLike
@@ -24,12 +23,13 @@ from teamlens.runs.wording import seeds_text
 from teamlens.runs.workers import describe
 from teamlens.studies.compare.gathering import finished_entrants
 from teamlens.studies.compare.results import Comparison
-from teamlens.studies.grid import SECTIONS, Grid
-from teamlens.studies.study import COMPARISON, hand_over_code, lay_out_study, runs_in
+from teamlens.studies.grid import Grid
+from teamlens.studies.own_code import hand_over_code
+from teamlens.studies.study import COMPARISON, lay_out_study, runs_in
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(FreshRun):
     """It can stand wherever its folder's path can."""
 
     path: Path
@@ -85,16 +85,17 @@ def study(
         env = env[0]
     if config is None and isinstance(env, str | PathLike) and Path(env).suffix.lower() == ".toml":
         env, config = None, env
-    keys = gather_keys({**(settings or {}), "grid": grid or {}}, SECTIONS, config)
     given = {"envs": env, "algos": algo, "seconds": seconds, "steps": steps}
-    asked = Grid.of(keys, given | {"seed": seed, "seeds": seeds})
+    asked = Grid.of(config, settings or {}, grid or {}, given | {"seed": seed, "seeds": seeds})
     with workshop(jobs, ray, progress, logger, tensorboard) as shop:
         cells, path = asked.cells(workers), Path(out) if out else fresh_path("study")
         failures = {e.name: str(e.plan) for e in cells if isinstance(e.plan, TeamlensError)}
         for name, cause in failures.items():
             shop.bar.say(f"{name} cannot run: {cause}")
         with locked(path):
-            return _complete(path, lay_out_study(path, cells, workers), failures, report, shop)
+            done = _complete(path, lay_out_study(path, cells, workers), failures, report, shop)
+    envs: Any = asked.envs
+    return replace(done, env=envs, algo=[one for each in asked.algos for one in each])
 
 
 def resume_study(
@@ -102,12 +103,13 @@ def resume_study(
 ) -> Study:
     with locked(path):
         folders = [*map(RunFolder.open, runs_in(path))]
-        for folder in folders:
-            code = hand_over_code(folder.manifest, setup)
+        codes = hand_over_code([each.manifest for each in folders], setup)
+        for folder, code in zip(folders, codes, strict=True):
             prepare_resume(folder, code.env, code.algo, setup.workers)
         for folder in folders:
             extend_budget(folder, budget)
-        return _complete(path, folders, {}, report, shop)
+        done = _complete(path, folders, {}, report, shop)
+    return replace(done, env=setup.env, algo=setup.algo)
 
 
 def _complete(

@@ -23,8 +23,7 @@ def print_diagnosis(diagnosis: "Diagnosis", brief: bool = False) -> None:
     for text in (*diagnosis.notes, headline(diagnosis)):
         say(text)
     for name, finding in diagnosis.findings.items():
-        was_skipped = "skipped_seconds" in (finding.details or {})
-        if not brief or name in answered or was_skipped:
+        if not brief or name in answered or finding.was_skipped:
             _print_finding(name, finding, brief)
     print()
     if diagnosis.goals:

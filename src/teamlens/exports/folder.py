@@ -39,10 +39,10 @@ class Export:
 
 
 def write_models(manifest: Manifest, seed: int, weights: Tree, folder: Path) -> Export:
-    """An earlier export of the same settings and seed is replaced as a whole."""
+    """An earlier export of the same settings, first budget and seed is replaced as a whole."""
     spec, parts = manifest.spec, list(parts_of(manifest, weights))
     paths = [folder / f"{stem}.onnx" for stem in distinct(file_stem(each.name) for each in parts)]
-    origin = manifest.fingerprint(range(seed, seed + 1))
+    origin = f"{manifest.fingerprint(range(seed, seed + 1))} {manifest.budgets[0]}"
     earlier = _earlier_files(folder, paths, origin)
     files = []
     for path, part in zip(paths, parts, strict=True):

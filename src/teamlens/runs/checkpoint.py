@@ -106,7 +106,7 @@ class Checkpoint:
             {**tree, "curve": self.curve.values, "weights": self.weights, "state": self.state}
         )
         arrays = {path: np.asarray(array, order="C") for path, array in flat.items()}
-        return save({**arrays, "checksum": np.array(_checksum(arrays), np.uint32)})
+        return save({**arrays, "checksum": np.array(checksum(arrays), np.uint32)})
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
@@ -115,7 +115,7 @@ class Checkpoint:
             arrays = load(content)
         except SafetensorError as error:
             raise ValueError("it is cut short or not a safetensors file") from error
-        if arrays.pop("checksum", None) != _checksum(arrays):
+        if arrays.pop("checksum", None) != checksum(arrays):
             raise ValueError("its checksum does not match")
         tree = unflatten(arrays)
         header = json.loads(tree["header"].tobytes())
@@ -134,9 +134,9 @@ def seed_weights(weights: Tree, place: int, seeds: int) -> Tree:
     return unflatten({path: array[place] for path, array in flatten(weights).items()})
 
 
-def _checksum(arrays: dict[str, Array]) -> int:
-    checksum = 0
+def checksum(arrays: dict[str, Array]) -> int:
+    total = 0
     for path, array in sorted(arrays.items()):
-        checksum = zlib.crc32(f"{path}{array.dtype}{array.shape}".encode(), checksum)
-        checksum = zlib.crc32(array.ravel().view(np.uint8).data, checksum)
-    return checksum
+        total = zlib.crc32(f"{path}{array.dtype}{array.shape}".encode(), total)
+        total = zlib.crc32(array.ravel().view(np.uint8).data, total)
+    return total

@@ -47,14 +47,15 @@ class RunSource:
             }
         return positions
 
+    @cached_property
+    def company(self) -> dict[int, int]:
+        """By seed: how many trained together, and so share their seconds."""
+        return {seed: len(each) for each in self.folder.manifest.cohorts for seed in each}
+
     @property
     def seconds(self) -> float:
-        """Of learning, in all. Seeds that train together share theirs."""
-        manifest, seeds = self.folder.manifest, self.positions.items()
-        cohorts = {
-            (seed - manifest.seeds[0]) // manifest.together: at.seconds for seed, at in seeds
-        }
-        return sum(cohorts.values())
+        """Of learning, in all."""
+        return sum(at.seconds / self.company.get(n, 1) for n, at in self.positions.items())
 
 
 @dataclass(frozen=True)

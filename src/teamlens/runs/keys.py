@@ -29,6 +29,11 @@ def gather_keys(
                 raise TeamlensError(f"{plain_key(key)} is given twice, as {first} and as {value}.")
             section, dot, name = key.partition(".")
             section = plain_key(section)
+            if not dot and section.removesuffix("s") in ("env", "algo", "seed", "step", "second"):
+                raise TeamlensError(
+                    f"{key!r} is no setting. Give it on the command line, or for `teamlens study` "
+                    "in the table [study]."
+                )
             if not dot:
                 full_keys = " or ".join(
                     f"{section}.{key}" for section in sections if section in ("env", "algo")

@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from math import ceil
 from typing import Self
 
@@ -58,6 +59,8 @@ class Manifest(PlainData):
     together: int = Field(1, ge=1)
     """So many seeds train at once, as a *cohort*, and share a checkpoint."""
     seeds: tuple[int, ...] = Field(min_length=1)
+    added_from: tuple[int, ...] = ()
+    """The first of each lot of seeds that a study added later. No cohort reaches across."""
     budgets: tuple[Budget, ...] = Field(min_length=1)
     """The first budget, then each extension. Only the last is still being spent."""
     spec: Spec
@@ -75,8 +78,11 @@ class Manifest(PlainData):
 
     @property
     def cohorts(self) -> list[range]:
-        stop = self.seeds[-1] + 1
-        return [range(n, min(n + self.together, stop)) for n in self.seeds[:: self.together]]
+        lots = pairwise((self.seeds[0], *self.added_from, self.seeds[-1] + 1))
+        size = self.together
+        return [
+            range(n, min(n + size, stop)) for first, stop in lots for n in range(first, stop, size)
+        ]
 
     @property
     def budget(self) -> Budget:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from teamlens.core.arrays import flatten
 from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.learner import TeacherSettings
+from teamlens.runs.checkpoint import Checkpoint, checksum
 from teamlens.runs.entrants import open_seeds, read_checkpoints, run_entrant
-from teamlens.runs.folder import RunFolder
+from teamlens.runs.folder import RunFolder, slug
 from teamlens.runs.manifest import Manifest
 
 TEACHERS = "teachers"
@@ -32,22 +34,33 @@ def teachers_of(manifest: Manifest, home: Path) -> dict[str, PolicyMaker]:
 
 def copy_teachers(manifest: Manifest, home: Path) -> Manifest:
     """Each teacher's weights go into `home`, as a run of one seed, which the settings then name."""
-    learners = dict(manifest.learners)
-    for number, (side, name) in enumerate(_named(manifest)):
-        if name in manifest.env.blueprint.baselines:
-            continue
-        source, (seed, *_) = open_seeds(Path(name).expanduser(), None)
-        saved, place = read_checkpoints(source, [seed])[seed], f"{TEACHERS}/{number}"
-        spec = source.manifest.spec.model_copy(update={"history": None})  # the last period alone
-        alone = source.manifest.model_copy(update={"seeds": (seed,), "together": 1, "spec": spec})
-        copy = RunFolder(home / place, alone)
-        copy.save_manifest(alone)
-        copy.save_cohort(
-            alone.cohorts[0], replace(saved, fingerprint=alone.fingerprint(alone.cohorts[0]))
+    for _, place, source, seed, saved in _trained_teachers(manifest):
+        spec = source.spec.model_copy(update={"history": None})  # the last period alone
+        alone = source.model_copy(
+            update={"seeds": (seed,), "together": 1, "added_from": (), "spec": spec}
         )
-        own = learners[side]
-        learners[side] = own.with_settings(teacher=place)
+        copy, (seeds,) = RunFolder(home / place, alone), alone.cohorts
+        copy.save_manifest(alone)
+        copy.save_cohort(seeds, replace(saved, fingerprint=alone.fingerprint(seeds)))
+    return naming_copies(manifest)
+
+
+def naming_copies(manifest: Manifest) -> Manifest:
+    """As a run saves it."""
+    learners = dict(manifest.learners)
+    for side, place, *_ in _trained_teachers(manifest):
+        learners[side] = learners[side].with_settings(teacher=place)
     return manifest.model_copy(update={"learners": learners})
+
+
+def _trained_teachers(manifest: Manifest) -> Iterator[tuple[str, str, Manifest, int, Checkpoint]]:
+    """The copy's place holds a checksum, so that two teachers never pass for one."""
+    for side, name in _named(manifest):
+        if name not in manifest.env.blueprint.baselines:
+            source, (seed, *_) = open_seeds(Path(name).expanduser(), None)
+            saved = read_checkpoints(source, [seed])[seed]
+            stem = f"{slug(source.path.resolve().name)[:15]}-{checksum(flatten(saved.weights)):08x}"
+            yield side, f"{TEACHERS}/{stem}", source.manifest, seed, saved
 
 
 def _named(manifest: Manifest) -> Iterator[tuple[str, str]]:

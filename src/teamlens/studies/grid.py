@@ -18,7 +18,7 @@ from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.opening import MATRIX, env_name, is_matrix
 from teamlens.envs.request import EnvLike
 from teamlens.runs.folder import slug
-from teamlens.runs.keys import TRAINING, Sections, alternatives, dotted_keys, gather_keys
+from teamlens.runs.keys import TRAINING, alternatives, dotted_keys, gather_keys
 from teamlens.runs.manifest import Budget, Manifest
 from teamlens.runs.recipes import EnvRecipe, LearnerLike, OneLearner, each_learner, learner_kind
 from teamlens.runs.sides import check_keys_used, keys_for
@@ -67,17 +67,33 @@ class Grid:
     seeds: int
 
     @classmethod
-    def of(cls, keys: Sections, given: Mapping[str, Any]) -> "Grid":
-        """`given` overrides `[study]`, and holds None where the caller said nothing."""
+    def of(
+        cls,
+        config: str | PathLike[str] | None,
+        settings: Mapping[str, Any],
+        grid: Mapping[str, Any],
+        given: Mapping[str, Any],
+    ) -> "Grid":
+        """The rest overrides `config`. `given` is for `[study]`, and may hold None."""
+        keys = gather_keys({**settings, "grid": grid}, SECTIONS, config)
+        set_now, varied_now = (
+            {*map(plain_key, dotted_keys(gather_keys(each, SECTIONS)))} for each in (settings, grid)
+        )
+        for key in set_now & varied_now:
+            raise TeamlensError(f"{key} is both set and in the grid. Leave out one of the two.")
         written = {_PLURALS.get(plain_key(k), k): value for k, value in keys["study"].items()}
         said = {key: value for key, value in given.items() if value is not None}
         if {"steps", "seconds"} & said.keys():
             written |= {"steps": None, "seconds": None}
         outline = parse_settings(_Outline, written | said, "study.")
-        if not (envs := _environments(outline.envs)):
+        if not (envs := environments(outline.envs)):
             raise TeamlensError("A study needs an environment: give ENV, or `envs` in [study].")
         varied = dotted_keys(gather_keys(keys["grid"], TRAINING))
-        varied = {key: alternatives(values) for key, values in varied.items()}
+        varied = {
+            key: alternatives(values)
+            for key, values in varied.items()
+            if plain_key(key) not in set_now
+        }
         for key in (key for key, values in varied.items() if not values):
             raise TeamlensError(f"The grid gives no values for {key}.")
         algos = _lineups(outline.algos)
@@ -138,7 +154,8 @@ class Grid:
         return {key: value for key, value in values.items() if plain_key(key) not in foreign}
 
 
-def _environments(given: Any) -> list[EnvLike]:
+def environments(given: Any) -> list[EnvLike]:
+    """From one, a list, or text with commas. A list of numbers is one game's payoffs."""
     if isinstance(given, str) and not Path(given).exists():
         return alternatives(given)
     if isinstance(given, list | tuple) and not all(map(_is_numbers, given)):

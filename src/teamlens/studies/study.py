@@ -1,7 +1,6 @@
 """A study on disk: a list of ordinary run folders, which lie beside it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,9 @@ from pydantic import ValidationError
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import write_file
 from teamlens.core.plain import PlainData
-from teamlens.envs.opening import is_trusted
-from teamlens.runs.entrants import Setup
 from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant
 from teamlens.runs.manifest import FORMAT, Manifest
-from teamlens.runs.teachers import copy_teachers
+from teamlens.runs.teachers import copy_teachers, naming_copies
 from teamlens.runs.training import prepare_resume
 from teamlens.studies.grid import Cell
 
@@ -53,22 +50,22 @@ def lay_out_study(path: Path, cells: Sequence[Cell], workers: int | None) -> lis
     earlier = [run.name for run in runs_in(path)] if is_study(path) else []
     contents = _Contents(runs=[*dict.fromkeys([*earlier, *plans])])
     write_file(path / STUDY, contents.model_dump_json(indent=1).encode())
+    for name, folder in folders.items():
+        if (seeds := plans[name].seeds) != (own := folder.manifest).seeds:
+            grown = {"seeds": seeds, "added_from": (*own.added_from, own.seeds[-1] + 1)}
+            folder.save_manifest(own.model_copy(update=grown))
     return [
         folders.get(name) or RunFolder.lay_out(path / name, plan, copy_teachers)
         for name, plan in plans.items()
     ]
 
 
-def hand_over_code(manifest: Manifest, setup: Setup) -> Setup:
-    """Of the user's own code, what this run among several needs."""
-    has_own = any(":" in each.name for each in manifest.learners.values())
-    env = None if is_trusted(manifest.env.name) else setup.env
-    return replace(setup, env=env, algo=setup.algo if has_own else None)
-
-
 def _reopened(path: Path, cell: Cell, plan: Manifest, workers: int | None) -> RunFolder:
     folder = RunFolder.open(path)
-    check_unchanged(path, choices_of(folder.manifest), choices_of(plan))
+    saved = folder.manifest
+    can_grow = len(saved.budgets) == 1 and plan.seeds[: len(saved.seeds)] == saved.seeds
+    asked = plan.model_copy(update={"seeds": saved.seeds}) if can_grow else plan
+    check_unchanged(path, choices_of(saved), choices_of(naming_copies(asked)))
     prepare_resume(folder, cell.env, cell.algo or None, workers)
     return folder
 
@@ -83,7 +80,6 @@ def check_unchanged(path: Path, saved: dict[str, Any], asked: dict[str, Any]) ->
 
 
 def choices_of(manifest: Manifest) -> dict[str, Any]:
-    """As they are saved. A teacher's name is left out, since a run names its own copy."""
     plain = manifest.model_dump(mode="json", include={"env", "learners"})
     return {
         "the environment": manifest.env.name,
@@ -95,6 +91,5 @@ def choices_of(manifest: Manifest) -> dict[str, Any]:
             f"algo.{side}.{key}": value
             for side, each in plain["learners"].items()
             for key, value in each["settings"].items()
-            if key != "teacher"
         },
     }

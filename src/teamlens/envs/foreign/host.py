@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +73,9 @@ class Host:
         game = self._lanes[0].game
         assert game
         try:
-            frame = game.env.render()
+            frame = None
+            with suppress(NotImplementedError):
+                frame = game.env.render()
             if not (isinstance(frame, np.ndarray) and frame.ndim in (2, 3)):
                 raise TeamlensError("it must take render_mode='rgb_array' and then give a picture")
             picture = Image.fromarray(frame.astype(np.uint8)).convert("RGB")

@@ -21,7 +21,7 @@ class MatrixSettings(Settings):
         (((2.0, 0.0), (0.0, 1.0)), ((1.0, 0.0), (0.0, 2.0))),
         description="By player, and then by each player's action. As text, JSON.",
     )
-    players: tuple[str, ...] = Field((), description="Their names.")
+    players: tuple[str, ...] = Field((), description="The players' names.")
     actions: tuple[tuple[str, ...], ...] = Field((), description="By player: their names.")
     title: str = Field("", description="The game's name.")
 

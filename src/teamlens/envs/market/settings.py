@@ -41,7 +41,9 @@ class TradingSettings(Settings):
         description="How far one net order moves the price. `auto`: 0.001 among several traders, "
         "and else 0.",
     )
-    resilience: float = Field(0.2, ge=0, le=1, description="The share of it that fades each bar.")
+    resilience: float = Field(
+        0.2, ge=0, le=1, description="The share of the price impact that fades each bar."
+    )
     adversary: bool = Field(False, description="A seat that picks regimes and shocks.")
     budget: float = Field(
         6, ge=0, le=10**6, description="The adversary's moves in `max_cycles` bars."

@@ -24,7 +24,9 @@ class DeepSettings(SpiritSettings, HintSettings, SelfPlaySettings):
     )
     width: int = Field(64, ge=1, le=4096, description="Units in each hidden layer.")
     depth: int = Field(2, ge=1, le=16, description="Hidden layers.")
-    activation: Literal["relu", "tanh"] = Field("relu", description="Of the hidden layers.")
+    activation: Literal["relu", "tanh"] = Field(
+        "relu", description="The hidden layers' activation."
+    )
     encoder: Literal["entities", "flat"] = Field(
         "entities",
         description="`entities` follows the observation's layout, if any; `flat` ignores it.",

@@ -19,7 +19,7 @@ from teamlens.studies.compare.aggregates import aggregate, improvement
 from teamlens.studies.compare.results import Comparison, Entry, Improvement, SeedResult, Task
 from teamlens.studies.compare.sorting import Contestant
 from teamlens.studies.differences import TOO_FEW, Difference, Pairing, judge_pairings
-from teamlens.studies.scoring import episode_scores, score_meaning
+from teamlens.studies.scoring import episode_scores, score_meaning, scored_episodes
 
 _MOST_PAIRED_WITH_ALL = 6
 _STRETCH = 3.5
@@ -32,6 +32,7 @@ class Played:
     """By method, the best first; then by seed and episode."""
 
     def normalised(self, method: str) -> Array:
+        assert self.task.scale
         low, high = self.task.scale
         return (self.scores[method] - low) / (high - low)
 
@@ -52,7 +53,7 @@ def play_task(
     jobs += [(recipe, script) for script in recipe.blueprint.baselines.values()]
     played = iter(side_by_side(recipe, lambda job: episode_scores(*job, name, episodes), jobs))
     scores = {e.method: np.array([next(played) for _ in e.entrant.policies]) for e in contestants}
-    baselines = {script: float(next(played).mean()) for script in recipe.blueprint.baselines}
+    baselines = {script: next(played) for script in recipe.blueprint.baselines}
     entries = [_entry(each, scores[each.method]) for each in contestants]
     entries.sort(key=lambda each: -each.score.mean)
     task = Task(
@@ -60,8 +61,8 @@ def play_task(
         env=recipe.name,
         team=name,
         score=score_meaning(recipe, name),
-        episodes=len(episodes),
-        baselines=baselines,
+        episodes=scored_episodes(recipe.spec, episodes),
+        baselines={script: float(each.mean()) for script, each in baselines.items()},
         scale=_scale(baselines, entries),
         entries=entries,
     )
@@ -69,8 +70,9 @@ def play_task(
 
 
 def weigh(played: Sequence[Played], notes: Sequence[str] = ()) -> Comparison:
-    methods = dict.fromkeys(method for each in played for method in each.scores)
-    tables = {m: _table(played, m) for m in methods if all(m in each.scores for each in played)}
+    scaled = [each for each in played if each.task.scale]
+    methods = dict.fromkeys(method for each in scaled for method in each.scores)
+    tables = {m: _table(scaled, m) for m in methods if all(m in each.scores for each in scaled)}
     aggregates = sorted((aggregate(*each) for each in tables.items()), key=lambda e: -e.iqm.mean)
     ranked = [each.method for each in aggregates]
     pairings = [
@@ -79,10 +81,10 @@ def weigh(played: Sequence[Played], notes: Sequence[str] = ()) -> Comparison:
         for a, b in _pairs([*each.scores])
     ]
     possible = sum(comb(len(each.scores), 2) for each in played)
-    if len(played) > 1:
+    if len(scaled) > 1:
         possible += comb(len(ranked), 2)
         for a, b in _pairs(ranked):
-            scores = [(each.normalised(a), each.normalised(b)) for each in played]
+            scores = [(each.normalised(a), each.normalised(b)) for each in scaled]
             pairings.append(Pairing(None, a, b, scores))
     differences = judge_pairings(pairings, possible - len(pairings))
     return Comparison(
@@ -99,24 +101,28 @@ def weigh(played: Sequence[Played], notes: Sequence[str] = ()) -> Comparison:
 
 
 def _entry(contestant: Contestant, scores: Array) -> Entry:
+    company = contestant.source.company
     positions, means = contestant.source.positions, scores.mean(axis=1)
     return Entry(
         method=contestant.method,
         runs=[*contestant.runs],
         score=estimate_mean(means),
         seeds=[
-            SeedResult(seed=seed, score=mean, steps=at.steps, seconds=at.seconds)
+            SeedResult(
+                seed=seed, score=mean, steps=at.steps, seconds=at.seconds / company.get(seed, 1)
+            )
             for (seed, at), mean in zip(positions.items(), means.tolist(), strict=True)
         ],
     )
 
 
-def _scale(baselines: Mapping[str, float], entries: Sequence[Entry]) -> tuple[float, float]:
-    """From the random team to the best seed or script. Where nothing beats the random team, the
-    unit is the distance to the worst."""
-    every = [*baselines.values(), *(each.score for entry in entries for each in entry.seeds)]
-    low = baselines["random"]
-    return low, low + (max(every) - low or low - min(every) or 1.0)
+def _scale(baselines: Mapping[str, Array], entries: Sequence[Entry]) -> tuple[float, float] | None:
+    """From the random team to the best seed or script, unless noise could be all of that gap."""
+    random, scripts = baselines["random"], [float(each.mean()) for each in baselines.values()]
+    noise = random.std(ddof=1) / len(random) ** 0.5 if len(random) > 1 else 0
+    if max(*scripts, *(each.score.mean for each in entries)) - random.mean() <= 3 * noise + 1e-9:
+        return None
+    return float(random.mean()), max(*scripts, *(e.score for own in entries for e in own.seeds))
 
 
 def _table(played: Sequence[Played], method: str) -> Array:
@@ -164,6 +170,8 @@ def _conclusion(of_leader: Sequence[Difference]) -> str:
 def _notes(played: Sequence[Played], partial: Sequence[str]) -> Iterator[str]:
     if len(played) > 1:
         yield "Runs on different environments or settings are separate tasks, and never pooled."
+    if unscaled := [each.task.name for each in played if not each.task.scale]:
+        yield f"In no aggregate, since nothing clearly beats the random team: {listed(unscaled)}."
     if partial:
         yield f"Not trained on every task, and so in no aggregate: {listed(partial)}."
     for task in (each.task for each in played):

@@ -1,6 +1,7 @@
 """Each method's diagnosis in brief, for as many as the budget allows."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from teamlens.analysis.diagnose_policy import diagnose_sitting
 from teamlens.analysis.findings import LEAST_EPISODES
@@ -26,9 +27,17 @@ def with_diagnoses(
         if answers and time.left < _LEAST_SECONDS / 2:
             break
         key = task.name, task.entries[place].method
-        share = Allowance(max(_LEAST_SECONDS, time.left / (len(places) - done)))
-        wanted = episodes.part(0, max(LEAST_EPISODES, task.episodes))
-        answers[key] = _answers(entrants[key].first(_MOST_SEEDS), task, wanted, share)
+        seconds = max(_LEAST_SECONDS, time.left / (len(places) - done))
+        wanted = episodes.part(0, max(LEAST_EPISODES, task.episodes or len(episodes)))
+        ask = partial(_answers, entrants[key].first(_MOST_SEEDS), task, wanted)
+        answers[key] = ask(Allowance(seconds))
+        # A task's first diagnosis may have spent its share on compiling.
+        if (
+            not place
+            and time.left > seconds
+            and any(e.verdict == "skipped" for e in answers[key].values())
+        ):
+            answers[key] = ask(Allowance(seconds))
     tasks = []
     for task in comparison.tasks:
         entries = [
@@ -51,4 +60,7 @@ def _answers(
         return {"edge": Answer(verdict=edge.verdict, sentence=edge.sentence)}
     sitting = open_sitting(entrant, task.team, episodes, recording_seconds(entrant, time))
     findings = diagnose_sitting(sitting, time, None, "teamlens diagnose").findings
-    return {name: Answer(verdict=e.verdict, sentence=e.sentence) for name, e in findings.items()}
+    return {
+        name: Answer(verdict="skipped" if e.was_skipped else e.verdict, sentence=e.sentence)
+        for name, e in findings.items()
+    }

@@ -11,7 +11,8 @@ from teamlens.runs.entrants import Entrant, Setup, open_seeds, run_entrant
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.recipes import EnvRecipe
 from teamlens.runs.wording import seeds_text
-from teamlens.studies.study import hand_over_code, is_study, runs_in
+from teamlens.studies.own_code import hand_over_code
+from teamlens.studies.study import is_study, runs_in
 
 Opened = tuple[str, RunFolder, Sequence[int]]
 
@@ -22,25 +23,37 @@ def gather_runs(
     """With notes on what was left out."""
     opened: dict[Path, Opened] = {}
     recipes, makers = dict[str, EnvRecipe](), dict[str, object]()
-    for each in named:
-        for path in runs_in(Path(each)) if is_study(Path(each)) else [Path(each)]:
-            folder, seeds = open_seeds(path, None)
-            code = hand_over_code(folder.manifest, setup.for_team(each))
-            manifest = folder.manifest.using(code.algo)
-            if (key := manifest.env.model_dump_json()) not in recipes:
-                recipes[key], makers[key] = manifest.env.again(code.env, setup.workers), code.env
-            if not _is_same_code(code.env, makers[key]):
-                raise TeamlensError(
-                    f"The runs were trained on different code under the name {manifest.env.name}. "
-                    "Give each its own name, or pass env=... to score them all in one."
-                )
-            folder.manifest = manifest.model_copy(update={"env": recipes[key]})
-            opened[path.resolve()] = str(path), folder, seeds
+    for (name, folder, seeds), code in _with_code(named, setup):
+        manifest = folder.manifest.using(code.algo)
+        if (key := manifest.env.model_dump_json()) not in recipes:
+            recipes[key], makers[key] = manifest.env.again(code.env, setup.workers), code.env
+        if not _is_same_code(code.env, makers[key]):
+            raise TeamlensError(
+                f"The runs were trained on different code under the name {manifest.env.name}. "
+                "Give each its own name, or pass env=... to score them all in one."
+            )
+        folder.manifest = manifest.model_copy(update={"env": recipes[key]})
+        opened[Path(name).resolve()] = name, folder, seeds
     return finished_entrants(opened.values())
 
 
+def _with_code(named: Iterable[str | PathLike[str]], setup: Setup) -> list[tuple[Opened, Setup]]:
+    """What this process has trained brings its own."""
+    runs, sharing = list[Opened](), dict[int, tuple[Setup, list[int]]]()
+    for each in named:
+        own = setup.for_team(each)
+        for path in runs_in(Path(each)) if is_study(Path(each)) else [Path(each)]:
+            sharing.setdefault(id(own), (own, []))[1].append(len(runs))
+            runs.append((str(path), *open_seeds(path, None)))
+    codes: dict[int, Setup] = {}
+    for given, places in sharing.values():
+        handed = hand_over_code([runs[place][1].manifest for place in places], given)
+        codes |= dict(zip(places, handed, strict=True))
+    return [(run, codes[place]) for place, run in enumerate(runs)]
+
+
 def _is_same_code(first: object, second: object) -> bool:
-    if first == second or None in (first, second):
+    if first == second:
         return True
     return len({packed(each, "The environment", "env=...") for each in (first, second)}) == 1
 

@@ -1,6 +1,7 @@
 """What `compare` finds."""
 
 from pathlib import Path
+from typing import Literal
 
 from teamlens.analysis.findings import Verdict
 from teamlens.core.display import html_table, html_text
@@ -20,7 +21,7 @@ class SeedResult(PlainData):
 class Answer(PlainData):
     """One question of a diagnosis, in brief."""
 
-    verdict: Verdict
+    verdict: Verdict | Literal["skipped"]
     sentence: str
 
 
@@ -40,9 +41,9 @@ class Task(PlainData):
     score: str
     """What is scored."""
     episodes: int
-    """For each seed and baseline."""
+    """For each seed and baseline. 0 where the score is exact, or from real prices."""
     baselines: dict[str, float]
-    scale: tuple[float, float]
+    scale: tuple[float, float] | None
     """The scores that count as 0 and as 1."""
     entries: list[Entry]
     """The highest score first."""

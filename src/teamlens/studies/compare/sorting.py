@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 
 from teamlens.core.errors import TeamlensError
 from teamlens.runs.entrants import Entrant, RunSource
-from teamlens.runs.manifest import Manifest
+from teamlens.runs.manifest import Budget, Manifest
 from teamlens.runs.sides import learner_recipes
 from teamlens.runs.training import usual_budget
 from teamlens.runs.wording import count, setting_text
@@ -106,31 +106,40 @@ def _method_settings(manifest: Manifest) -> dict[str, str]:
         first, *others = own.values()
         alike = all(each == first for each in others)
         values |= {key: first} if alike else {f"{side}.{key}": v for side, v in own.items()}
-    spent = (
-        f"{count(each.steps)}" if each.steps else f"{each.seconds:g}s" for each in manifest.budgets
-    )
-    return _as_text(values | {"budget": "+".join(spent)})
+    return _as_text(values | {"budget": "+".join(map(_budget_text, manifest.budgets))})
 
 
-def _label(key: str, text: str, rivals: Iterable[str]) -> str:
-    """A value too long to show goes by its place among its `rivals`."""
-    shown = setting_text(value := json.loads(text))
-    shown = Path(shown).stem if str(value).startswith("inputs/") else shown
-    if len(shown) > _LONGEST_VALUE or shown.endswith("run.json"):
-        shown = f"#{[*dict.fromkeys(rivals)].index(text) + 1}"
-    return f"{key}={shown}"
+def _budget_text(budget: Budget) -> str:
+    if budget.steps is None:
+        return f"{budget.seconds:.12g}s"
+    return count(budget.steps) if len(str(budget.steps).rstrip("0")) <= 2 else f"{budget.steps:,}"
+
+
+def _label(key: str, text: str) -> str | None:
+    """None for a value that is too long to show."""
+    shown = setting_text(value := json.loads(text)) or "none"
+    shown = Path(shown).stem if str(value).startswith(("inputs/", "teachers/")) else shown
+    return None if len(shown) > _LONGEST_VALUE or shown.endswith("run.json") else f"{key}={shown}"
 
 
 def _task_names(every: Sequence[Contestant]) -> dict[tuple[str, ...], str]:
-    names = {}
+    names: dict[tuple[str, ...], str] = {}
     for alike in _groups(every, lambda each: each.manifest.env.name):
         keys = dict.fromkeys(key for each in alike for key in each.task_settings)
-        values = {key: [each.task_settings.get(key, "null") for each in alike] for key in keys}
-        varied = {key: own for key, own in values.items() if len({*own}) > 1}
-        for place, each in enumerate(alike):
-            labels = (_label(key, own[place], own) for key, own in varied.items())
-            names[each.runs] = " ".join([each.manifest.env.name, *labels])
+        varied = [k for k in keys if len({each.task_settings.get(k) for each in alike}) > 1]
+        for same in _groups(alike, lambda each: tuple(sorted(each.task_settings.items()))):
+            first = same[0]
+            labels = [_label(key, first.task_settings.get(key, "null")) for key in varied]
+            example = [f"as in {_example(first, every)}"] * (None in labels)
+            name = " ".join([first.manifest.env.name, *filter(None, labels), *example])
+            names |= dict.fromkeys((each.runs for each in same), name)
     return names
+
+
+def _example(run: Contestant, every: Sequence[Contestant]) -> str:
+    """Its folder's name; or its path, if another has that name."""
+    ending = Path(run.runs[0]).name
+    return ending if sum(Path(each.runs[0]).name == ending for each in every) == 1 else run.runs[0]
 
 
 def _method_names(alike: Sequence[Contestant]) -> dict[tuple[str, ...], str]:
@@ -150,7 +159,7 @@ def _method_names(alike: Sequence[Contestant]) -> dict[tuple[str, ...], str]:
         )
         for each, value in zip(having, values, strict=True):
             if value in chosen or (chosen and len(usual) == 1):
-                names[each.runs].append(_label(key, value, values))
+                names[each.runs].append(_label(key, value) or f"{key}=#{values.index(value) + 1}")
     return {runs: " ".join(parts) for runs, parts in names.items()}
 
 
@@ -178,12 +187,7 @@ def _pooled(task: Sequence[Contestant]) -> list[Contestant]:
 
 def _told_apart(task: Sequence[Contestant]) -> list[Contestant]:
     uses = Counter(each.method for each in task)
-    endings = Counter(Path(each.runs[0]).name for each in task)
-
-    def full_name(each: Contestant) -> str:
-        ending = Path(each.runs[0]).name
-        return f"{each.method} ({ending if endings[ending] == 1 else each.runs[0]})"
-
     return [
-        replace(each, method=full_name(each)) if uses[each.method] > 1 else each for each in task
+        replace(e, method=f"{e.method} ({_example(e, task)})") if uses[e.method] > 1 else e
+        for e in task
     ]

@@ -38,13 +38,11 @@ def scores_table(task: Task) -> Table:
         steps, seconds = (
             sum(getattr(e, n) for e in seeds) / len(seeds) for n in ("steps", "seconds")
         )
-        spent = count(steps), f"{seconds:.1f}"
+        spent = count(steps), number(seconds)
         rows.append([entry.method, estimate_text(entry.score), f"{len(seeds):,}", *spent, listed])
     rows += [[name, number(score), "", "", "", ""] for name, score in task.baselines.items()]
-    caption = (
-        f"{task.name}: {task.score} in {task.episodes:,} fresh episodes. ± is the 95% interval "
-        "over seeds."
-    )
+    played = f" in {task.episodes:,} fresh episodes" * (task.episodes > 0)
+    caption = f"{task.name}: {task.score}{played}. ± is the 95% interval over seeds."
     return Table(caption, ["method", "score", "seeds", "steps", "seconds", "each seed"], rows)
 
 

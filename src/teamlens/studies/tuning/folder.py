@@ -9,6 +9,7 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.files import write_file
 from teamlens.runs.folder import TUNING, check_vacant
 from teamlens.runs.manifest import FORMAT
+from teamlens.runs.teachers import naming_copies
 from teamlens.studies.study import check_unchanged, choices_of
 from teamlens.studies.tuning.problem import Problem
 
@@ -19,7 +20,7 @@ def claim(path: Path, problem: Problem) -> int:
     """Begin a search here, or check that this one was. Returns the episodes that score a trial."""
     check_vacant(path, but_for=TUNING)
     space = {f"the search of {name} over": values for name, values in problem.space.items()}
-    asked = choices_of(problem.start) | space | {"the team": problem.team}
+    asked = choices_of(naming_copies(problem.start)) | space | {"the team": problem.team}
     if not (path / TUNING).exists():
         if (path / BEST).exists():
             raise TeamlensError(f"The search would overwrite {path / BEST}. Choose another --out.")
