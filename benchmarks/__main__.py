@@ -30,6 +30,8 @@ NAMES = (
     "comparison",
     "tuning",
     "start_up",
+    "first_use",
+    "wide",
     "crashes",
     "analysis_speed",
     "calibration",

@@ -177,3 +177,8 @@ def test_solve_tournament_and_list_for_a_classical_game(cli):
     assert "pays 5.25, 5.25" in cli("solve chicken")[1] and "0.2185" in cli("solve soccer")[1]
     assert "last tenth" in cli("tournament rps --algo q,giga --steps 200 --seeds 2")[1]
     assert "Learners that fit: " in cli("list tricky")[1] and "tracking" in cli("list")[1]
+
+
+def test_output_survives_a_narrow_encoding(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "≥ 1" in run_command("list", "kaz").stdout

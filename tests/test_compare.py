@@ -149,7 +149,7 @@ def test_in_a_zero_sum_game_the_score_is_against_the_baselines(train):
 def test_a_zero_sum_matrix_game_is_scored_exactly_and_kept_out_of_the_aggregates(train):
     runs = [
         train(name, "rps", "random", algo_strategy=strategy)
-        for name, strategy in (("even", "1,1,1"), ("rocky", "0.5,0.25,0.25"))
+        for name, strategy in (("even", [1 / 3] * 3), ("rocky", "0.5,0.25,0.25"))
     ]
     comparison = teamlens.compare(runs, report=False)
     assert [each.score.mean for each in comparison.tasks[0].entries] == [0, -0.25]

@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from io import TextIOWrapper
 from typing import Any
 
 from teamlens.cli.commands import app
@@ -17,6 +18,8 @@ def _format_warning(message: Any, category: type[Warning], *place: Any) -> str:
 
 def main() -> None:
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise refuse "≥"
     try:
         app(prog_name="teamlens")
     except (TeamlensError, OSError) as error:  # such as a full disk under the compile cache
