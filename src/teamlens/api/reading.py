@@ -2,11 +2,11 @@
 
 import warnings
 from os import PathLike
-from pathlib import Path
 
 import polars as pl
 
 from teamlens.core.errors import TeamlensWarning
+from teamlens.core.files import user_path
 from teamlens.core.settings import parse_settings
 from teamlens.envs.market.data.prices import load_prices
 from teamlens.envs.market.data.settings import PriceSettings
@@ -29,7 +29,7 @@ def read_prices(
     options are `market`'s settings of the same names; see `teamlens list market`.
     """
     options = {name: value for name, value in locals().items() if name != "path"}
-    file = Path(path).expanduser()
+    file = user_path(path)
     prices = load_prices(file, parse_settings(PriceSettings, options, ""), "")
     if prices.notes:
         warnings.warn(f"{file}: {' '.join(prices.notes)}", TeamlensWarning, stacklevel=2)

@@ -16,6 +16,7 @@ class TeamlensWarning(UserWarning):
 
 def unknown(kind: str, name: str, known: Iterable[str], prefix: str = "") -> TeamlensError:
     """The error for a name that is not among `known`, with the nearest one suggested."""
+    name = name[:200]
     choices = {choice.lower(): prefix + choice for choice in known}
     nearest = get_close_matches(name.lower(), choices, n=1)
     advice = (

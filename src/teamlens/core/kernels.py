@@ -3,7 +3,7 @@
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.ccallback import CFunc
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic, overload
 
@@ -34,14 +35,19 @@ def kernel(function: Function) -> Function:
     with _caching_beside(function) as is_cached:
         compiled = _compile(function, cache=is_cached, nogil=True)
     if is_cached and not numba.config.DISABLE_JIT:
-        _save_in_turn(cast(Any, compiled)._cache)
+        _safeguard(cast(Any, compiled)._cache)
     return compiled
 
 
 def entry_point(function: Callable[..., Any], signature: Any, beside: Callable[..., Any]) -> Any:
     """Compile a function with C's calling convention, cached as the kernel `beside` is."""
     with _caching_beside(beside) as is_cached:
-        return numba.cfunc(signature, cache=is_cached, **_OPTIONS)(function)
+        compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
+        if is_cached:
+            compiled.enable_caching()
+            _safeguard(compiled._cache)
+        compiled.compile()
+    return compiled
 
 
 def inlined(function: Function) -> Function:
@@ -87,17 +93,34 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     return numba.void(array, index), generate
 
 
-def _save_in_turn(kept: Any) -> None:
-    """Two processes that each add a signature could otherwise give both the same file."""
-    save = kept.save_overload
+def _safeguard(kept: Any) -> None:
+    """A cache that is damaged, or that has no room, costs a compilation and nothing else."""
+    load, save = kept.load_overload, kept.save_overload
+
+    def load_if_whole(*wanted: Any) -> Any:
+        try:
+            return load(*wanted)
+        except Exception:  # a broken pickle may raise anything
+            with suppress(OSError):
+                _discard(kept)
+            return None
 
     def save_alone(*compiled: Any) -> None:
         from filelock import FileLock
 
-        with FileLock(Path(kept.cache_path, ".lock")):
+        # Two processes that each add a signature could otherwise give both the same file.
+        lock = FileLock(Path(kept.cache_path, ".lock"))
+        with suppress(OSError), lock:
             save(*compiled)
 
-    kept.save_overload = save_alone
+    kept.load_overload, kept.save_overload = load_if_whole, save_alone
+
+
+def _discard(kept: Any) -> None:
+    """The code goes with its index, or a new index could name another signature's file."""
+    for file in Path(kept.cache_path).iterdir():
+        if file.name.startswith(f"{kept._impl.filename_base}."):
+            file.unlink(missing_ok=True)
 
 
 def _compile(function: Function, **options: bool | str) -> Function:

@@ -58,7 +58,7 @@ class RunFolder:
             fields = json.loads(_read(file))
             if fields["format"] > FORMAT:
                 raise TeamlensError(
-                    f"{path} was written by a newer teamlens (format {fields['format']}; this "
+                    f"{file} was written by a newer teamlens (format {fields['format']}; this "
                     f"version reads up to {FORMAT}). Upgrade teamlens to open it."
                 )
             manifest = Manifest.model_validate(fields)
@@ -68,7 +68,7 @@ class RunFolder:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "contents"
             raise _damaged(file, f"{place}: {fault['msg']}") from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise _damaged(file, "it is cut short or not a run's JSON") from None
 
     @classmethod

@@ -8,10 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.files import read_text
 from teamlens.core.settings import plain_key
 
 Sections = dict[str, dict[str, Any]]
 TRAINING = ("env", "algo", "spec")
+_MOST_BYTES, _MOST_KEYS, _MOST_PARTS = 4_000_000, 1000, 100
+_KEY_PART = r"""\.[ \t]*(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*"""
+_ENDLESS_KEY = re.compile(f"(?:{_KEY_PART}){{{_MOST_PARTS}}}")
 
 
 def gather_keys(
@@ -23,7 +27,9 @@ def gather_keys(
     gathered: Sections = {section: {} for section in sections}
     for source in (_read_toml(Path(config)) if config else {}, settings or {}):
         given: dict[str, Any] = {}
-        for key, value in _dotted(source):
+        for count, (key, value) in enumerate(_dotted(source)):
+            if count == _MOST_KEYS:
+                raise TeamlensError(f"There are more than {_MOST_KEYS:,} settings.")
             first = given.setdefault(plain_key(key), value)
             if first is not value and first != value:
                 raise TeamlensError(f"{plain_key(key)} is given twice, as {first} and as {value}.")
@@ -63,6 +69,8 @@ def alternatives(given: Any) -> list[Any]:
 
 
 def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    if prefix.count(".") >= _MOST_PARTS:
+        raise TeamlensError(f"The setting {prefix[:60]}.. has more than {_MOST_PARTS} parts.")
     for name, value in values.items():
         if isinstance(value, Mapping):
             yield from _dotted(value, f"{prefix}{str(name).strip()}.")
@@ -71,13 +79,14 @@ def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, "settings file", _MOST_BYTES)
+    if _ENDLESS_KEY.search(text):  # tomllib's time and memory grow with the square of its parts
+        raise TeamlensError(f"{path} has a key of more than {_MOST_PARTS} parts.")
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise TeamlensError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TeamlensError(
-            f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8."
-        ) from None
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise TeamlensError(f"{path} is not valid TOML: {error}.") from None
+    except ValueError:
+        raise TeamlensError(f"{path} holds a number with too many digits.") from None
+    except RecursionError:
+        raise TeamlensError(f"{path} has brackets that are nested too deeply.") from None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.files import user_path
 from teamlens.core.learner import TeacherSettings
 from teamlens.runs.entrants import open_seeds, read_checkpoints, run_entrant
 from teamlens.runs.folder import RunFolder
@@ -21,7 +22,7 @@ def teachers_of(manifest: Manifest, home: Path) -> dict[str, PolicyMaker]:
         if name in scripts:
             teachers[side] = scripts[name]
             continue
-        if not (path := home / Path(name).expanduser()).exists() and not path.parent.name:
+        if not (path := home / user_path(name)).exists() and not path.parent.name:
             raise unknown("teacher, as a run folder or script,", name, scripts)
         folder, seeds = open_seeds(path, None)
         if folder.manifest.spec.history and manifest.spec.history:
@@ -36,7 +37,7 @@ def copy_teachers(manifest: Manifest, home: Path) -> Manifest:
     for number, (side, name) in enumerate(_named(manifest)):
         if name in manifest.env.blueprint.baselines:
             continue
-        source, (seed, *_) = open_seeds(Path(name).expanduser(), None)
+        source, (seed, *_) = open_seeds(user_path(name), None)
         saved, place = read_checkpoints(source, [seed])[seed], f"{TEACHERS}/{number}"
         spec = source.manifest.spec.model_copy(update={"history": None})  # the last period alone
         alone = source.manifest.model_copy(update={"seeds": (seed,), "together": 1, "spec": spec})

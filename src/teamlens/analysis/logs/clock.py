@@ -17,7 +17,7 @@ def add_steps(rows: pl.DataFrame, options: LogOptions) -> pl.DataFrame:
         raise TeamlensError(
             "With --time, give the length of a step as --tick, such as 5s or 250ms."
         )
-    if rows.select(pl.col(TIME).min()).item() > _EARLIEST_IN_MILLISECONDS:
+    if rows.select(pl.col(TIME).abs().max()).item() > _EARLIEST_IN_MILLISECONDS:
         raise TeamlensError(
             f"The numbers in {options.time!r} are too large to be seconds. Convert them."
         )

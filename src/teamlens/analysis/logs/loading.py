@@ -8,12 +8,14 @@ import polars as pl
 from teamlens.analysis.logs.columns import FEATURE, LABELS, TIME, choose_columns, header_names
 from teamlens.analysis.logs.options import LogOptions
 from teamlens.core.errors import TeamlensError
+from teamlens.core.machine import check_memory
 from teamlens.core.tables.files import LINE, OVERFLOW, Table, open_table, reading
 from teamlens.core.tables.numbers import may_be_grouped, parse_numbers, share_of_words
 from teamlens.core.tables.times import Spelling, parse_times
 
 _SAMPLE_ROWS = 1000
 _FEW_VALUES = 50
+_MOST_COLUMNS, _MOST_BYTES, _BYTES_PER_CELL = 5000, 20 * 10**9, 8
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _NO_LABEL = ["", "NA", "N/A", "#N/A", "n/a", "NaN", "nan"]
 _UNREAD = " unread"
@@ -36,6 +38,7 @@ def load_file(path: Path, options: LogOptions) -> Loaded:
         found = [name for name in schema if name not in (LINE, OVERFLOW)]
         chosen = choose_columns(path, found, options)
         used = {ours: pl.col(theirs) for ours, theirs in chosen.items() if ours not in _UNUSED}
+        _check_size(table, len(used))
         spill = [OVERFLOW] if OVERFLOW in schema else []
         raw = table.rows.select(LINE, *spill, **used).filter(
             ~pl.all_horizontal(pl.col(list(used)).is_null())
@@ -45,6 +48,19 @@ def load_file(path: Path, options: LogOptions) -> Loaded:
     uncounted = rows.select(pl.selectors.starts_with("event_") & pl.selectors.categorical()).columns
     read = {theirs for ours, theirs in chosen.items() if ours not in uncounted}
     return Loaded(table, rows.drop(uncounted), [name for name in found if name not in read])
+
+
+def _check_size(table: Table, columns: int) -> None:
+    if columns > _MOST_COLUMNS:
+        raise TeamlensError(
+            f"{table.path} has {columns:,} columns to read, and the limit is {_MOST_COLUMNS:,}."
+        )
+    if table.path.stat().st_size > _MOST_BYTES:
+        raise TeamlensError(f"{table.path} is over the limit of {_MOST_BYTES / 1e9:.0f} GB.")
+    if table.path.suffix.lower() == ".parquet":  # which may be tiny, and tells its rows at once
+        count = pl.scan_parquet(table.path, glob=False).select(pl.len()).collect().item()
+        subject = f"The {count:,} rows of {table.path}"
+        check_memory(_BYTES_PER_CELL * count * columns, subject, "Keep fewer episodes.")
 
 
 def _typed(table: Table, raw: pl.LazyFrame, names: list[str], options: LogOptions) -> pl.DataFrame:

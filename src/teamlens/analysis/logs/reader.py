@@ -20,7 +20,7 @@ from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.tables.files import ENDINGS
 
 _LIMITS = {"agent": 200, "action": 1000, "context": 32}
-_MOST_SEEDS = 1000
+_MOST_SEEDS, _MOST_FILES = 1000, 50_000
 _MOST_TRACKS = 50_000_000
 
 
@@ -74,7 +74,9 @@ def read_log(path: Path, options: LogOptions, team: str | None = None) -> Log:
 def _read_rows(path: Path, options: LogOptions) -> tuple[pl.DataFrame, Checker, list[str]]:
     if (options.tick is not None or options.time_format) and not options.time:
         raise TeamlensError("--tick and --time-format need --time, the column of timestamps.")
-    files = [load_file(file, options) for file in log_files(path)]
+    if not 1 <= len(paths := log_files(path)) <= _MOST_FILES:
+        raise TeamlensError(f"{path} holds {len(paths):,} logs, and needs 1 to {_MOST_FILES:,}.")
+    files = [load_file(file, options) for file in paths]
     for each in files[1:]:
         if odd := set(each.rows.schema.items()) ^ set(files[0].rows.schema.items()):
             name = min(name for name, _ in odd).split()[-1]

@@ -2,10 +2,10 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +19,7 @@ OVERFLOW = " overflow"
 """In a delimited file: the field, if any, that a row has beyond the header's."""
 _SEPARATORS = ",;\t|"
 _HEADER_SEARCH_LINES = 50
+_MOST_COLUMNS, _LONGEST_LINE = 50_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,9 @@ Retitle = Callable[[list[list[str]], int], Header]
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+    plain = re.sub(r"[\s-]+", "_", name.strip().lower())
+    # Polars would take these for patterns of names.
+    return plain + "_" * (plain == "*" or (plain.startswith("^") and plain.endswith("$")))
 
 
 def open_table(path: Path, expected: Collection[str], retitle: Retitle | None = None) -> Table:
@@ -61,6 +64,8 @@ def open_table(path: Path, expected: Collection[str], retitle: Retitle | None = 
     if ending not in ENDINGS:
         raise unknown("file ending", path.suffix, ENDINGS)
     with reading(path):
+        if not path.is_file():
+            raise TeamlensError(f"Cannot read {path}: {_why_no_file(path)}.")
         if ending == ".parquet":
             return Table(path, _named(pl.scan_parquet(path, glob=False), path))
         if ending in (".jsonl", ".ndjson"):
@@ -74,14 +79,23 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise TeamlensError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except (OSError, csv.Error, pl.exceptions.PolarsError) as error:
+    except (OSError, csv.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().splitlines()[0]
         raise TeamlensError(f"Cannot read {path}: {cause}.") from None
 
 
+def _why_no_file(path: Path) -> str:
+    return "it is not an ordinary file" if path.exists() else "No such file or directory"
+
+
 def _open_delimited(path: Path, expected: Collection[str], retitle: Retitle | None) -> Table:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        lines = list(islice(file, _HEADER_SEARCH_LINES))
+        lines = [
+            line for _ in range(_HEADER_SEARCH_LINES) if (line := file.readline(_LONGEST_LINE))
+        ]
+    if _LONGEST_LINE in map(len, lines):
+        raise TeamlensError(f"{path} has a line of {_LONGEST_LINE:,} characters or more.")
+    _check_width(path, max((line.count(m) + 1 for line in lines for m in _SEPARATORS), default=0))
     if not any(line.strip() for line in lines):
         raise TeamlensError(f"{path} is empty.")
     split = {
@@ -125,11 +139,16 @@ def _open_delimited(path: Path, expected: Collection[str], retitle: Retitle | No
 
 def _named(rows: pl.LazyFrame, path: Path) -> pl.LazyFrame:
     titles = rows.collect_schema().names()
+    _check_width(path, len(titles))
     _check_distinct(path, titles)
     return rows.rename({title: plain_name(title) for title in titles}).with_row_index(LINE, 1)
 
 
+def _check_width(path: Path, columns: int) -> None:
+    if columns > _MOST_COLUMNS:
+        raise TeamlensError(f"{path} has more than the limit of {_MOST_COLUMNS:,} columns.")
+
+
 def _check_distinct(path: Path, titles: list[str]) -> None:
-    names = [plain_name(title) for title in titles]
-    if twice := next((name for name in names if names.count(name) > 1), None):
+    for twice in (name for name, count in Counter(map(plain_name, titles)).items() if count > 1):
         raise TeamlensError(f"{path} has two columns named {twice!r}.")

@@ -27,6 +27,7 @@ _CLOCKS = (
 )
 _SECONDS_IN = {"ms": 1e-3, "s": 1.0, "m": 60.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SAMPLE = 200
+_SHORTEST_SECONDS, _LONGEST_SECONDS = 1e-7, 1e15
 _EARLIEST = datetime(1000, 1, 1)
 _PLANNED_AHEAD = timedelta(days=3653)
 
@@ -45,7 +46,8 @@ class Spelling(NamedTuple):
 def parse_duration(text: str | float) -> float | None:
     """Seconds from "250ms", "5s", "2min", "1h", "1d" or a bare number, else None."""
     match = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?) ?(ms|s|min|m|h|d)?", str(text).strip().lower())
-    return float(match[1]) * _SECONDS_IN[match[2] or "s"] if match else None
+    seconds = float(match[1]) * _SECONDS_IN[match[2] or "s"] if match else 0
+    return seconds if _SHORTEST_SECONDS <= seconds <= _LONGEST_SECONDS else None
 
 
 def parse_times(table: Table, rows: pl.DataFrame, name: str, spelling: Spelling) -> pl.DataFrame:

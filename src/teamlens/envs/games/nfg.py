@@ -9,11 +9,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import read_text
 
 MOST_PLAYERS, MOST_PAYOFFS, LARGEST_PAYOFF = 16, 1_000_000, 1e15
-_MOST_BYTES = 64_000_000
+_MOST_BYTES, _MOST_SURPLUS = 64_000_000, 100
 _HEADER = re.compile(r"^[^\S\n]*NFG[\s,;]+1[\s,;]+[RD]\b", re.IGNORECASE | re.MULTILINE)
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|[{}"]|[^\s,;{}"]+', re.DOTALL)
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[{}"]|[^\s,;{}"]+', re.DOTALL)
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:/(\d*[1-9]\d*))?", re.ASCII)
 _END = ""
 
@@ -31,14 +32,7 @@ def check_size(sizes: Sequence[int]) -> None:
 
 def read_nfg(path: Path) -> dict[str, Any]:
     """The settings of the `matrix` environment."""
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise TeamlensError(f"{path} is too large: the limit is {_MOST_BYTES:,} bytes.")
-        text = path.read_text("utf-8-sig").replace("−", "-")
-    except OSError as error:
-        raise TeamlensError(f"Cannot read the game {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TeamlensError(f"{path} is not UTF-8 text. Save the game as UTF-8.") from None
+    text = read_text(path, "game", _MOST_BYTES).replace("−", "-")
     if not (header := _HEADER.search(text)):
         raise TeamlensError(
             f"{path}, line 1: a game in Gambit's strategic form begins with `NFG 1 R`, and no "
@@ -63,6 +57,7 @@ class _Reader:
 
     def game(self) -> dict[str, Any]:
         title, players = self._name(), self._braced(self._name)
+        check_size([1] * len(players))
         actions = self._braced(self._actions, len(players), "sets of strategies, one per player")
         sizes = [each if isinstance(each, int) else len(each) for each in actions]
         check_size(sizes)
@@ -101,8 +96,10 @@ class _Reader:
         return self._until_brace(item, count, what)
 
     def _until_brace(self, item: Callable[[], Item], count: int | None, what: str) -> list[Item]:
-        items = []
+        items: list[Item] = []
         while self._token != "}":
+            if len(items) > (most := MOST_PAYOFFS if count is None else _MOST_SURPLUS):
+                raise ValueError(f"expected '}}' after at most {count or most:,} entries.")
             items.append(item())
         if count not in (None, len(items)):
             raise ValueError(f"expected {count} {what}, but found {len(items)}.")

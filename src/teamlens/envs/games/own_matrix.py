@@ -28,7 +28,10 @@ class MatrixSettings(Settings):
     @field_validator("payoffs", "players", "actions", mode="before")
     @classmethod
     def _from_text(cls, given: Any) -> Any:
-        return json.loads(given) if isinstance(given, str) else given
+        try:
+            return json.loads(given) if isinstance(given, str) else given
+        except RecursionError:
+            raise ValueError("its brackets are nested too deeply") from None
 
     @field_validator("payoffs", mode="before")
     @classmethod
@@ -68,13 +71,13 @@ class OwnMatrix(MatrixEnv):
 def matrix_settings(source: Any) -> dict[str, Any]:
     """A run keeps these, and no path."""
     is_file = isinstance(source, str | PathLike)
-    return read_nfg(Path(fspath(source)).expanduser()) if is_file else {"payoffs": source}
+    return read_nfg(Path(fspath(source))) if is_file else {"payoffs": source}
 
 
 def _as_payoffs(given: Any) -> Array:
     try:
         payoffs = np.array(given, float)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise ValueError("Payoffs must be numbers, in arrays of one shape.") from None
     if payoffs.ndim == 2:
         raise ValueError(

@@ -11,7 +11,7 @@ import polars as pl
 
 from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import Input
+from teamlens.core.files import Input, user_path
 from teamlens.core.spec import History
 from teamlens.envs.market.data.cells import in_zone
 from teamlens.envs.market.data.macro import Known, load_macro
@@ -65,11 +65,11 @@ def read_record(settings: MarketSettings) -> Record:
     decisions, zone, side = _decision_times(bars["date"], settings), settings.zone, list[Known]()
     cutoffs = _cutoffs(path, decisions, settings)
     if settings.macro:
-        file = Path(settings.macro).expanduser()
+        file = user_path(settings.macro)
         side.append(load_macro(file, settings, decisions, zone))
         inputs["macro"] = Input(file.read_bytes(), file.suffix)
     if settings.news:
-        file = Path(settings.news).expanduser()
+        file = user_path(settings.news)
         news, inputs["news"] = load_news(file, settings, prices.ticker, decisions, zone)
         side.append(news)
     if side:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
+from teamlens.core.files import user_path
 from teamlens.core.settings import Settings
 from teamlens.envs.market.data.settings import MacroSettings, NewsSettings, PriceSettings
 
@@ -100,7 +101,7 @@ class MarketSettings(
     @field_serializer("sentiment_model")
     def _without_its_path(self, model: str) -> str:
         """A run keeps the scores, and no path."""
-        return Path(model).name if Path(model).expanduser().is_dir() else model
+        return Path(model).name if user_path(model).is_dir() else model
 
     @field_validator("time_zone")
     @classmethod

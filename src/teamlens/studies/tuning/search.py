@@ -10,6 +10,7 @@ from teamlens.runs.manifest import Manifest
 from teamlens.runs.progress import Listener, Progress
 from teamlens.runs.workers import Tell, Workers, describe
 from teamlens.studies.scoring import meets_baselines
+from teamlens.studies.tuning.journal import open_journal
 from teamlens.studies.tuning.problem import SEARCH_EPISODES, Problem
 from teamlens.studies.tuning.results import Trial
 from teamlens.studies.tuning.space import is_ladder
@@ -27,13 +28,10 @@ def import_optuna() -> Any:
 class Search:
     def __init__(self, problem: Problem, folder: Path) -> None:
         self._problem, optuna = problem, import_optuna()
-        self._states, journal = optuna.trial.TrialState, optuna.storages.journal
+        self._states = optuna.trial.TrialState
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        _drop_cut_line(folder / JOURNAL)
-        # The folder's lock stands in for the journal's, which a killed process would leave behind.
-        backend = journal.JournalFileBackend(str(folder / JOURNAL), _NoLock())
         self._study = optuna.create_study(
-            storage=optuna.storages.JournalStorage(backend),
+            storage=open_journal(optuna, folder / JOURNAL),
             study_name="teamlens",
             direction="maximize",
             load_if_exists=True,
@@ -122,18 +120,3 @@ class Search:
             score=trial.value if is_complete else None,
             failure=failure,
         )
-
-
-def _drop_cut_line(journal: Path) -> None:
-    """A crash may leave half a line, after which Optuna could add nothing."""
-    if journal.exists():
-        with journal.open("rb+") as file:
-            file.truncate(file.read().rfind(b"\n") + 1)
-
-
-class _NoLock:
-    def acquire(self) -> bool:
-        return True
-
-    def release(self) -> None:
-        pass

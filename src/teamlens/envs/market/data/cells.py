@@ -29,7 +29,7 @@ class Sheet:
         """`prefix` leads the settings that messages name."""
         self.path, self.settings, self.prefix, self.notes = path, settings, prefix, list[str]()
         with reading(path):
-            if path.stat().st_size > _MOST_BYTES:
+            if path.is_file() and path.stat().st_size > _MOST_BYTES:
                 raise TeamlensError(f"{path} is over the limit of {_MOST_BYTES / 1e9:.0f} GB.")
             self.table: Table = open_table(path, titles_in(names), stacked_header)
             found = self.table.rows.collect_schema().names()
@@ -40,10 +40,22 @@ class Sheet:
         """The columns under our names, without empty rows."""
         chosen = {ours: pl.col(theirs) for ours, theirs in columns.items()}
         with reading(self.path):
-            rows = self.table.rows.select(LINE, pl.col(f"^{OVERFLOW}$"), **chosen).collect()
+            wanted = self.table.rows.select(LINE, pl.col(f"^{OVERFLOW}$"), **chosen)
+            rows = wanted.head(MOST_ROWS + 1).collect()
         if len(rows) > MOST_ROWS:
             raise TeamlensError(f"{self.path} has more than the limit of {MOST_ROWS:,} rows.")
         self.table.check_widths(rows)
+        rows = rows.with_columns(
+            pl.selectors.by_dtype(pl.List(pl.String)).list.join(","),
+            pl.selectors.by_dtype(pl.Categorical, pl.Enum).cast(pl.String),
+        )
+        odd = pl.selectors.nested() | pl.selectors.by_dtype(pl.Binary, pl.Duration, pl.Time)
+        for name, kind in rows.select(odd).schema.items():
+            if (name, kind) != ("clock", pl.Time):
+                raise TeamlensError(
+                    f"{self.path}: {columns[name]} is of the type {kind.base_type()}, and must "
+                    "hold numbers, dates or text."
+                )
         times = [name for name in _TIMES if name in columns]
         self._in_utc = {name.replace("clock", "date") for name in times if says_utc(columns[name])}
         text = pl.selectors.by_name(times) & pl.selectors.string()

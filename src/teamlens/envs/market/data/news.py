@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import Input
+from teamlens.core.files import Input, read_text
 from teamlens.core.tables.files import LINE, reading
 from teamlens.envs.market.data.cells import Sheet, clocks_of, known_from
 from teamlens.envs.market.data.columns import CLOCKS, DATES, TICKERS, Names, bare, match_columns
@@ -31,6 +31,7 @@ _NAMES: Names = {
 _MOODS = {"positive": "1", "bullish": "1", "neutral": "0", "negative": "-1", "bearish": "-1"}
 _PASSAGE_WORDS, _TREND_SPAN = 80, 20
 _REPORT_ENDINGS = (".txt", ".md")
+_MOST_REPORTS, _MOST_REPORT_BYTES = 100_000, 64_000_000
 _Origin = dict[str, str | None]
 """The settings by which items were chosen and scored."""
 
@@ -118,8 +119,7 @@ def _table(path: Path, settings: NewsSettings) -> tuple[pl.DataFrame, list[str]]
         raise TeamlensError(f"{path} has the columns {' and '.join(rivals[:2])}. Keep only one.")
     rows = sheet.rows(columns)
     sheet.dropped(rows["date"].null_count(), "of news without a date")
-    lists = pl.selectors.by_dtype(pl.List(pl.String)).list.join(",")
-    rows = rows.drop_nulls("date").with_columns(lists)
+    rows = rows.drop_nulls("date")
     rows = rows.with_columns(pl.col("^(ticker|headline|text|clock)$").cast(pl.String))
     if "clock" in columns:
         day = pl.col("date").cast(pl.String)
@@ -136,10 +136,9 @@ def _table(path: Path, settings: NewsSettings) -> tuple[pl.DataFrame, list[str]]
 def _reports(folder: Path) -> tuple[pl.DataFrame, list[str]]:
     """Text files with the day of publication in their names."""
     files = sorted(each for each in folder.iterdir() if each.suffix.lower() in _REPORT_ENDINGS)
-    texts = []
-    for file in files:
-        with reading(file):
-            texts.append(file.read_text("utf-8-sig"))
+    if len(files) > _MOST_REPORTS:
+        raise TeamlensError(f"{folder} holds more than the limit of {_MOST_REPORTS:,} reports.")
+    texts = [read_text(file, "report", _MOST_REPORT_BYTES) for file in files]
     columns = {"name": [each.name for each in files], "text": texts}
     rows = pl.DataFrame(columns, dict.fromkeys(columns, pl.String)).with_row_index(LINE)
     day = pl.col("name").str.extract(r"(\d{4}[-_.]?\d\d[-_.]?\d\d)").str.replace_all(r"\D", "")

@@ -3,13 +3,12 @@
 import hashlib
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import replacing
+from teamlens.core.files import replacing, user_path
 from teamlens.core.machine import cache_folder
 
 _SIGNS = {"positive": 1, "bullish": 1, "pos": 1, "negative": -1, "bearish": -1, "neg": -1}
@@ -56,7 +55,7 @@ def _classifier(model: str) -> Any:
     try:
         classify = pipeline(
             "text-classification",
-            str(Path(model).expanduser()) if _is_folder(model) else model,
+            str(user_path(model)) if _is_folder(model) else model,
             top_k=None,
             trust_remote_code=False,
         )
@@ -79,12 +78,12 @@ def _sign(label: str) -> int:
 
 
 def _is_folder(model: str) -> bool:
-    return Path(model).expanduser().is_dir()
+    return user_path(model).is_dir()
 
 
 def _identity(model: str) -> str:
     """A folder's model may be trained again under the same name."""
-    files = sorted(Path(model).expanduser().resolve().iterdir()) if _is_folder(model) else []
+    files = sorted(user_path(model).resolve().iterdir()) if _is_folder(model) else []
     return repr([(str(f), f.stat().st_size, f.stat().st_mtime_ns) for f in files] or model)
 
 

@@ -3,7 +3,6 @@
 import re
 from itertools import dropwhile
 from operator import not_
-from os.path import expanduser
 from pathlib import Path
 from textwrap import dedent
 
@@ -11,10 +10,11 @@ import numpy as np
 
 from teamlens.core.arrays import Array
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import read_text
 
 GROUND, WALL, EXIT, SAMURAI, ASSASSIN = ".#ESA"
 MOST_CELLS = 2**21
-_MOST_BYTES = 8 * MOST_CELLS
+_MOST_BYTES, _MOST_LINES = 8 * MOST_CELLS, 2**16
 _DRAWN = dict.fromkeys("#@X█", WALL) | {" ": GROUND} | {sign: sign for sign in ".ESA"}
 _MOVING_AI = dict.fromkeys(".GS", GROUND) | dict.fromkeys("@OTW", WALL) | {EXIT: EXIT}
 _SEPARATORS = re.compile(r"[\s,;]")
@@ -29,8 +29,11 @@ Lines = list[tuple[int, str]]
 def tidy_drawing(given: str) -> str:
     """From a file's path, or from a drawing itself, which has a line break in it. Ground that is
     cut off from the largest region becomes wall."""
-    name, text = ("env.map", given) if "\n" in given else (given, _read(Path(expanduser(given))))  # noqa: PTH111
-    every = list(enumerate(_QUOTES.sub("", text).upper().splitlines(), 1))
+    name = "env.map" if "\n" in given else given
+    text = given if "\n" in given else read_text(Path(given), "map", _MOST_BYTES)
+    if len(text) > _MOST_BYTES or len(written := text.splitlines()) > _MOST_LINES:
+        raise _too_large(name)
+    every = [(number, _QUOTES.sub("", line).upper()) for number, line in enumerate(written, 1)]
     lines = [(number, line.rstrip()) for number, line in every if _SEPARATORS.sub("", line)]
     words = [_SEPARATORS.sub("", line) for _, line in lines]
     if "MAP" in words and any(_HEADER.fullmatch(line.strip()) for _, line in lines):
@@ -48,15 +51,10 @@ def signs_of(drawing: str) -> Array:
     return np.array(rows).view("U1").reshape(len(rows), -1)
 
 
-def _read(path: Path) -> str:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise TeamlensError(f"{path} is too large: a map has at most {MOST_CELLS:,} cells.")
-        return path.read_text("utf-8-sig")
-    except OSError as error:
-        raise TeamlensError(f"Cannot read the map {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise TeamlensError(f"{path} is not UTF-8 text. Save the map as UTF-8.") from None
+def _too_large(name: str) -> TeamlensError:
+    return TeamlensError(
+        f"{name} is too large: a map has at most {MOST_CELLS:,} cells and {_MOST_LINES:,} lines."
+    )
 
 
 def _moving_ai(name: str, lines: Lines, first_row: int) -> Array:
@@ -64,10 +62,10 @@ def _moving_ai(name: str, lines: Lines, first_row: int) -> Array:
     for number, line in lines[:first_row]:
         if stated := _HEADER.fullmatch(line.strip()):
             found = grid.shape[stated[1] == "WIDTH"]
-            if int(stated[2]) != found:
+            if float(stated[2]) != found:
                 raise TeamlensError(
-                    f"{name}, line {number}, gives a {stated[1].lower()} of {stated[2]}, and the "
-                    f"map's is {found}."
+                    f"{name}, line {number}, gives a {stated[1].lower()} of {stated[2][:20]}, and "
+                    f"the map's is {found}."
                 )
     return grid
 
@@ -112,7 +110,7 @@ def _grid(name: str, rows: Lines, meanings: dict[str, str]) -> Array:
         raise TeamlensError(f"{name} holds no map.")
     (first_number, first), table = rows[0], str.maketrans(meanings)
     if len(rows) * len(first) > MOST_CELLS:
-        raise TeamlensError(f"{name} is too large: a map has at most {MOST_CELLS:,} cells.")
+        raise _too_large(name)
     for number, row in rows:
         if strange := set(row) - set(meanings):
             known = " ".join(sign for sign in meanings if sign != " ")

@@ -29,7 +29,10 @@ class PursuitSettings(GameSettings):
         256, ge=1, le=2**16, description="Maps that training draws on. Each test has a fresh one."
     )
     map_seed: int | None = Field(
-        None, ge=0, description="Always play on the one generated map with this number."
+        None,
+        ge=0,
+        le=2**32 - 1,
+        description="Always play on the one generated map with this number.",
     )
     map: str | None = Field(
         None, description="Always play on this Moving AI .map file or text drawing."
