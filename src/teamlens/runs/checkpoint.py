@@ -113,7 +113,7 @@ class Checkpoint:
         """Raises ValueError if the bytes are not what `to_bytes` wrote."""
         try:
             arrays = load(content)
-        except SafetensorError as error:
+        except (SafetensorError, KeyError) as error:  # the latter for a type that NumPy lacks
             raise ValueError("it is cut short or not a safetensors file") from error
         if arrays.pop("checksum", None) != _checksum(arrays):
             raise ValueError("its checksum does not match")

@@ -9,15 +9,17 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import PARTIAL_FILES, write_file
 from teamlens.runs.checkpoint import Checkpoint, Position
+from teamlens.runs.checksums import json_object, sealed, unsealed
 from teamlens.runs.manifest import FORMAT, Manifest
 
 MANIFEST, REPORT, CHECKPOINT, CURVE = (
@@ -53,23 +55,19 @@ class RunFolder:
             if (path.parent / MANIFEST).exists():
                 raise TeamlensError(f"{path} is not a whole run. Use its folder, {path.parent}.")
             cause = f"it holds no {MANIFEST}" if path.exists() else "there is no such folder"
+            if any(path.glob(f"*/{MANIFEST}")):
+                cause += f", and {path / STUDY} is missing. Name one of the runs in it"
             raise TeamlensError(f"{path} is not a run: {cause}.")
         try:
-            fields = json.loads(_read(file))
-            if fields["format"] > FORMAT:
-                raise TeamlensError(
-                    f"{file} was written by a newer teamlens (format {fields['format']}; this "
-                    f"version reads up to {FORMAT}). Upgrade teamlens to open it."
-                )
-            manifest = Manifest.model_validate(fields)
+            manifest = Manifest.model_validate(read_record(file))
             manifest.env.kept_in(path)
             return cls(path, manifest)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "contents"
             raise _damaged(file, f"{place}: {fault['msg']}") from None
-        except (ValueError, KeyError, TypeError, RecursionError):
-            raise _damaged(file, "it is cut short or not a run's JSON") from None
+        except ValueError as error:
+            raise _damaged(file, str(error)) from None
 
     @classmethod
     @contextmanager
@@ -112,7 +110,7 @@ class RunFolder:
         return [*earlier, self]
 
     def save_manifest(self, manifest: Manifest) -> None:
-        write_file(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
+        write_record(self.path / MANIFEST, json.loads(manifest.model_dump_json()))
         self.manifest = manifest
 
     def save_cohort(self, seeds: range, checkpoint: Checkpoint) -> None:
@@ -172,6 +170,21 @@ def check_vacant(path: Path, but_for: str = "") -> None:
     for name in {REPORT, STUDY, TUNING} - {but_for}:
         if (path / name).exists():
             raise TeamlensError(f"{path} already holds a {name}. Choose another --out.")
+
+
+def write_record(file: Path, fields: dict[str, Any]) -> None:
+    write_file(file, to_json(sealed(fields), indent=1))
+
+
+def read_record(file: Path) -> dict[str, Any]:
+    """Of a run, a study or a search. Raises ValueError, with the cause, if it is damaged."""
+    fields = json_object(_read(file))
+    if isinstance(number := fields.get("format"), int) and number > FORMAT:
+        raise TeamlensError(
+            f"{file} was written by a newer teamlens (format {number}; this version reads up to "
+            f"{FORMAT}). Upgrade teamlens to open it."
+        )
+    return unsealed(fields)
 
 
 def _read(file: Path) -> bytes:

@@ -46,7 +46,7 @@ def logging_to(callback: Logger | None, tensorboard: bool) -> Iterator[Logger | 
 
 
 def _open_writer(folder: Path, steps: int) -> Any:
-    """`SummaryWriter` writes in a thread, which a full disk ends, and then waits for it for ever."""
+    """`SummaryWriter` writes in a thread, and waits for ever once a full disk ends that."""
     folder.mkdir(parents=True, exist_ok=True)
     # A file is named by the second, which a resumed run may share with its first part.
     return import_module("tensorboardX.event_file_writer").EventsWriter(

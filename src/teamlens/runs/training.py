@@ -24,6 +24,7 @@ from teamlens.runs.keys import Sections
 from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest, trains_bound
 from teamlens.runs.recipes import EnvRecipe, LearnerLike, LearnerRecipe, each_learner, learner_kind
 from teamlens.runs.sides import common_keys, learner_recipes
+from teamlens.runs.teachers import teachers_of
 
 _RECORDED_PACKAGES = ("teamlens", "numpy", "numba", "jax", "jaxlib", "optax")
 _MOST_COHORT_SEATS = 4096
@@ -145,6 +146,7 @@ def prepare_resume(
     check_fit(folder.manifest, recipe.spec)
     for learner in folder.manifest.learners.values():
         _ = learner.parsed
+    teachers_of(folder.manifest, folder.path)
 
 
 def extend_budget(folder: RunFolder, budget: Budget | None) -> None:

@@ -5,14 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import write_file
 from teamlens.core.plain import PlainData
 from teamlens.envs.opening import is_trusted
 from teamlens.runs.entrants import Setup
-from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant
+from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant, read_record, write_record
 from teamlens.runs.manifest import FORMAT, Manifest
 from teamlens.runs.teachers import copy_teachers
 from teamlens.runs.training import prepare_resume
@@ -32,11 +29,11 @@ def is_study(path: Path) -> bool:
 
 def runs_in(path: Path) -> list[Path]:
     try:
-        contents = _Contents.model_validate_json((path / STUDY).read_bytes())
-    except ValidationError:
+        contents = _Contents.model_validate(read_record(path / STUDY))
+    except ValueError:
         raise TeamlensError(
-            f"{path / STUDY} is damaged, or from a newer teamlens. Its runs can still be named one "
-            "by one; or delete it, and repeat the study's command."
+            f"{path / STUDY} is cut short or altered. Its runs can still be named one by one; or "
+            "delete it, and repeat the study's command."
         ) from None
     return [run for name in contents.runs if (run := path / Path(name).name).exists()]
 
@@ -52,7 +49,7 @@ def lay_out_study(path: Path, cells: Sequence[Cell], workers: int | None) -> lis
     }
     earlier = [run.name for run in runs_in(path)] if is_study(path) else []
     contents = _Contents(runs=[*dict.fromkeys([*earlier, *plans])])
-    write_file(path / STUDY, contents.model_dump_json(indent=1).encode())
+    write_record(path / STUDY, contents.model_dump())
     return [
         folders.get(name) or RunFolder.lay_out(path / name, plan, copy_teachers)
         for name, plan in plans.items()

@@ -59,7 +59,7 @@ class Record:
 
 
 def read_record(settings: MarketSettings) -> Record:
-    path = Path(settings.prices or "").expanduser()
+    path = user_path(settings.prices or "")
     prices = load_prices(path, settings, "env.")
     bars, inputs = prices.bars, {"prices": Input(path.read_bytes(), path.suffix)}
     decisions, zone, side = _decision_times(bars["date"], settings), settings.zone, list[Known]()

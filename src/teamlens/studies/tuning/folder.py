@@ -7,9 +7,10 @@ from typing import Any
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import write_file
-from teamlens.runs.folder import TUNING, check_vacant
+from teamlens.runs.folder import TUNING, check_vacant, read_record, write_record
 from teamlens.runs.manifest import FORMAT
 from teamlens.studies.study import check_unchanged, choices_of
+from teamlens.studies.tuning.journal import JOURNAL
 from teamlens.studies.tuning.problem import Problem
 
 BEST = "best.toml"
@@ -21,17 +22,17 @@ def claim(path: Path, problem: Problem) -> int:
     space = {f"the search of {name} over": values for name, values in problem.space.items()}
     asked = choices_of(problem.start) | space | {"the team": problem.team}
     if not (path / TUNING).exists():
-        if (path / BEST).exists():
+        if (path / BEST).exists() and not (path / JOURNAL).exists():
             raise TeamlensError(f"The search would overwrite {path / BEST}. Choose another --out.")
         contents = {"format": FORMAT, "episodes": problem.episodes, "choices": asked}
-        write_file(path / TUNING, json.dumps(contents, indent=1).encode())
+        write_record(path / TUNING, json.loads(json.dumps(contents)))
     try:
-        saved = json.loads((path / TUNING).read_bytes())
+        saved = read_record(path / TUNING)
         check_unchanged(path, saved["choices"], asked)
         return int(saved["episodes"])
     except (ValueError, KeyError, TypeError):
         raise TeamlensError(
-            f"{path / TUNING} is damaged. Delete it, and repeat the command as it was."
+            f"{path / TUNING} is cut short or altered. Delete it, and repeat the command as it was."
         ) from None
 
 

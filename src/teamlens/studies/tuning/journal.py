@@ -1,14 +1,14 @@
 """Keeps Optuna's journal as lines of JSON, each with a checksum."""
 
 import json
-import zlib
 from pathlib import Path
 from typing import Any
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import writing
+from teamlens.runs.checksums import json_object, sealed, unsealed
 
-_CHECKSUM = "checksum"
+JOURNAL = "trials.log"
 
 
 def open_journal(optuna: Any, path: Path) -> Any:
@@ -30,8 +30,7 @@ class _Journal:
 
     def append_logs(self, logs: list[dict[str, Any]]) -> None:
         entries = json.loads(json.dumps(logs))
-        lines = (json.dumps(each | {_CHECKSUM: _checksum(each)}) + "\n" for each in entries)
-        content = "".join(lines).encode()
+        content = "".join(json.dumps(sealed(each)) + "\n" for each in entries).encode()
         with writing(self._path), self._path.open("ab") as file:
             file.truncate(self._size)  # drops the half line of a crash or a full disk
             file.write(content)
@@ -40,16 +39,9 @@ class _Journal:
 
     def _checked(self, line: bytes, number: int) -> dict[str, Any]:
         try:
-            entry: dict[str, Any] = json.loads(line)
-            if entry.pop(_CHECKSUM) == _checksum(entry):
-                return entry
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            pass
-        raise TeamlensError(
-            f"{self._path} is damaged in line {number}. Delete that line and all after it, and "
-            "repeat the command: the trials before it are kept."
-        )
-
-
-def _checksum(entry: dict[str, Any]) -> int:
-    return zlib.crc32(json.dumps(entry).encode())
+            return unsealed(json_object(line), is_required=True)
+        except ValueError as error:
+            raise TeamlensError(
+                f"{self._path}, line {number}, is damaged: {error}. Delete that line and all after "
+                "it, and repeat the command: the trials before it are kept."
+            ) from None

@@ -10,12 +10,11 @@ from teamlens.runs.manifest import Manifest
 from teamlens.runs.progress import Listener, Progress
 from teamlens.runs.workers import Tell, Workers, describe
 from teamlens.studies.scoring import meets_baselines
-from teamlens.studies.tuning.journal import open_journal
+from teamlens.studies.tuning.journal import JOURNAL, open_journal
 from teamlens.studies.tuning.problem import SEARCH_EPISODES, Problem
 from teamlens.studies.tuning.results import Trial
 from teamlens.studies.tuning.space import is_ladder
 
-JOURNAL = "trials.log"
 _STAGES, _FIRST_PRUNED_STAGE, _COOLED_SHARE = 10, 3, 0.7
 _RANDOM_TRIALS, _TRIALS_BEFORE_PRUNING = 6, 3
 

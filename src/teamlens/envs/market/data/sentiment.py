@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -18,11 +19,10 @@ _BATCH, _SAVED_EVERY, _MOST_TOKENS = 32, 2048, 256
 def score_texts(texts: Sequence[str], model: str) -> pl.Series:
     """The chance that each is positive, less the chance that it is negative."""
     folder = cache_folder() / "sentiment" / _digest(_identity(model))
-    scores = {
-        key: score
-        for file in folder.glob("*.parquet")
-        for key, score in pl.read_parquet(file).iter_rows()
-    }
+    scores: dict[str, float] = {}
+    for file in folder.glob("*.parquet"):
+        with suppress(pl.exceptions.PolarsError):  # what a damaged file held is scored again
+            scores.update(pl.read_parquet(file, glob=False).iter_rows())
     keys = [_digest(text) for text in texts]
     # Batches of like lengths waste little on padding.
     new = sorted(
