@@ -185,6 +185,7 @@ class HintSettings(Settings):
     hint: float = Field(
         0.0,
         ge=0,
+        le=1e6,
         description="Where an environment names an event as a hint: a bonus for it in training, "
         "which falls to 0 halfway through the budget.",
     )

@@ -83,10 +83,12 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if _ENDLESS_KEY.search(text):  # tomllib's time and memory grow with the square of its parts
         raise TeamlensError(f"{path} has a key of more than {_MOST_PARTS} parts.")
     try:
-        return tomllib.loads(text)
+        fields = tomllib.loads(text)
+        repr(fields)  # which fails on a hexadecimal number that no message could show
     except tomllib.TOMLDecodeError as error:
         raise TeamlensError(f"{path} is not valid TOML: {error}.") from None
     except ValueError:
         raise TeamlensError(f"{path} holds a number with too many digits.") from None
     except RecursionError:
         raise TeamlensError(f"{path} has brackets that are nested too deeply.") from None
+    return fields

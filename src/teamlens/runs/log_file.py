@@ -54,7 +54,8 @@ def write_log(entrant: Entrant, episodes: Episodes, path: Path) -> None:
                     table.write_parquet(parts[-1], compression="lz4")
             sink(pl.scan_parquet(parts, glob=False), partial)
         except pl.exceptions.ComputeError as error:  # how Polars reports a full disk
-            raise TeamlensError(f"Cannot write {path}: {error}.") from error
+            cause = str(error).rpartition("IO error: ")[2]
+            raise TeamlensError(f"Cannot write {path}: {cause}.") from error
 
 
 def _table(recording: Recording) -> pl.DataFrame:

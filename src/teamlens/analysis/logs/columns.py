@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from textwrap import shorten
 
 from teamlens.analysis.logs.options import LogOptions
 from teamlens.core.errors import TeamlensError, unknown
@@ -13,6 +14,7 @@ TIME = " time"
 LABELS = ("episode", "agent", "action", "team", "role", "outcome", "seed", "context")
 NAMED = (*LABELS, "step", "reward", "terminated", "truncated")
 _PREFIXES = ("event_", "prob_", "feature_")
+_LONGEST_LIST = 1000
 FEATURE = " feature "
 """Marks a feature, whose own name could be any other column's."""
 
@@ -59,10 +61,12 @@ def choose_columns(path: Path, found: Sequence[str], options: LogOptions) -> dic
 
 def _existing(path: Path, name: str, found: Sequence[str], flag: str) -> str:
     if plain_name(name) not in found:
-        raise TeamlensError(
-            f"{path} has no column {name!r} for {flag}. It has: {', '.join(found)}."
-        )
+        raise TeamlensError(f"{path} has no column {name!r} for {flag}. It has: {_listed(found)}.")
     return plain_name(name)
+
+
+def _listed(found: Sequence[str]) -> str:
+    return shorten(", ".join(found), _LONGEST_LIST)
 
 
 def _check_required(
@@ -77,6 +81,6 @@ def _check_required(
             ", or use --time, --tick and --episode-by with timestamps" if name in derived else ""
         )
         raise TeamlensError(
-            f"{path} has no column {name!r}. It has: {', '.join(found)}. Name one with --column "
+            f"{path} has no column {name!r}. It has: {_listed(found)}. Name one with --column "
             f"{name}={guess[0] if guess else 'NAME'}{clock}."
         )

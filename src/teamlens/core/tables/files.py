@@ -79,7 +79,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UnicodeDecodeError:
         raise TeamlensError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except (OSError, csv.Error, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = getattr(error, "strerror", None) or str(error).strip().splitlines()[0]
         raise TeamlensError(f"Cannot read {path}: {cause}.") from None
 
@@ -98,12 +98,7 @@ def _open_delimited(path: Path, expected: Collection[str], retitle: Retitle | No
     _check_width(path, max((line.count(m) + 1 for line in lines for m in _SEPARATORS), default=0))
     if not any(line.strip() for line in lines):
         raise TeamlensError(f"{path} is empty.")
-    split = {
-        mark: [
-            next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for line in lines
-        ]
-        for mark in _SEPARATORS
-    }
+    split = {mark: [_fields(line, mark) for line in lines] for mark in _SEPARATORS}
     candidates = [(n, mark, split[mark][n]) for n in range(len(lines)) for mark in _SEPARATORS]
     index, separator, header = max(
         candidates,
@@ -135,6 +130,13 @@ def _open_delimited(path: Path, expected: Collection[str], retitle: Retitle | No
         *(pl.col(name).alias(plain_name(title)) for name, title in titled.items()),
     )
     return Table(path, rows, separator)
+
+
+def _fields(line: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error:  # too long for one field, as a wide table's line is with the wrong separator
+        return []
 
 
 def _named(rows: pl.LazyFrame, path: Path) -> pl.LazyFrame:

@@ -30,7 +30,9 @@ class TableSettings(Settings):
 
 class ValueSettings(TableSettings, EpsilonSettings, TeacherSettings):
     gamma: float = Field(0.95, ge=0, le=1, description="Discount per decision.")
-    initial: float = Field(0.0, description="The value of what has not been tried.")
+    initial: float = Field(
+        0.0, ge=-1e15, le=1e15, description="The value of what has not been tried."
+    )
 
 
 class RateSettings(ValueSettings):

@@ -51,7 +51,7 @@ class Sheet:
         )
         odd = pl.selectors.nested() | pl.selectors.by_dtype(pl.Binary, pl.Duration, pl.Time)
         for name, kind in rows.select(odd).schema.items():
-            if (name, kind) != ("clock", pl.Time):
+            if name != "clock" or kind != pl.Time:
                 raise TeamlensError(
                     f"{self.path}: {columns[name]} is of the type {kind.base_type()}, and must "
                     "hold numbers, dates or text."

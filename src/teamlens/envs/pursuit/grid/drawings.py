@@ -31,7 +31,8 @@ def tidy_drawing(given: str) -> str:
     cut off from the largest region becomes wall."""
     name = "env.map" if "\n" in given else given
     text = given if "\n" in given else read_text(Path(given), "map", _MOST_BYTES)
-    if len(text) > _MOST_BYTES or len(written := text.splitlines()) > _MOST_LINES:
+    written = text.splitlines() or [""]
+    if len(text) > _MOST_BYTES or max(len(written), *map(len, written[:_MOST_LINES])) > _MOST_LINES:
         raise _too_large(name)
     every = [(number, _QUOTES.sub("", line).upper()) for number, line in enumerate(written, 1)]
     lines = [(number, line.rstrip()) for number, line in every if _SEPARATORS.sub("", line)]
@@ -53,7 +54,8 @@ def signs_of(drawing: str) -> Array:
 
 def _too_large(name: str) -> TeamlensError:
     return TeamlensError(
-        f"{name} is too large: a map has at most {MOST_CELLS:,} cells and {_MOST_LINES:,} lines."
+        f"{name} is too large: a map has at most {MOST_CELLS:,} cells, in {_MOST_LINES:,} lines "
+        "of as many characters."
     )
 
 

@@ -30,10 +30,15 @@ def _fmq(
 
 class FmqSettings(SharingSettings, ChoiceSettings, UpdateSettings):
     weight: float = Field(
-        10.0, ge=0, description="Of an action's best reward × the share of its plays that gave it."
+        10.0,
+        ge=0,
+        le=1e15,
+        description="Of an action's best reward × the share of its plays that gave it.",
     )
     zero: float = Field(
         0.0,
+        ge=-1e15,
+        le=1e15,
         description="The reward from which the best one counts, which the rule needs it to exceed. "
         "In a matrix game the default is the median payoff.",
     )
