@@ -1,6 +1,7 @@
 """Damage, crashes and full disks: one clear message, and nothing lost."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from teamlens import TeamlensError
 from teamlens.learners.ppo.trainer import Trainer
 from teamlens.runs.folder import RunFolder
 from tests.conftest import QUIET, SMALL, command, contents, run_command
+from tests.damage import FORMAT_1
 from tests.test_training import outcome
 
 FILES = ["run.json", "seed-4/checkpoint.safetensors"]
@@ -73,6 +75,7 @@ def test_a_flipped_bit_in_a_checkpoint_is_found(small_run):
 )
 def test_an_edited_or_newer_manifest_is_refused(small_run, edit, message):
     fields = json.loads((small_run / "run.json").read_text())
+    del fields["checksum"]
     edit(fields)
     (small_run / "run.json").write_text(json.dumps(fields))
     for use in (teamlens.load, teamlens.resume):
@@ -165,3 +168,16 @@ def test_a_write_that_fails_halfway_keeps_the_last_checkpoint(small_run):
     assert not list(small_run.rglob("*.partial"))
     teamlens.resume(small_run, **QUIET)
     assert outcome(small_run, 3)[0] == before.steps + 2560
+
+
+def test_a_full_disk_is_named_by_every_command_that_writes(tmp_path):
+    mount = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount += ['mount -t tmpfs -o size=8m tmpfs "$0" && exec "$@"', tmp_path]
+    if not shutil.which("unshare") or subprocess.run([*mount, "true"], check=False).returncode:
+        pytest.skip("needs a small disk of its own")
+    line = [*mount, sys.executable, "-m", "tests.full_disk", tmp_path]
+    done = subprocess.run(line, cwd=FORMAT_1.parents[1], capture_output=True, text=True, check=True)
+    messages = json.loads(done.stdout)
+    assert len(messages) == 7 and "Traceback" not in done.stderr
+    for place, message in messages.items():
+        assert f"Cannot write {tmp_path / place}" in message and "No space left" in message
