@@ -107,7 +107,7 @@ def test_help_loads_no_heavy_library():
         ("train kaz --steps 1.5", "steps cannot be"),
         ("train kaz --seed -1", "seed cannot be"),
         ("train kaz --seeds 0", "seeds cannot be"),
-        ("train kaz --config none.toml", "Cannot read none.toml"),
+        ("train kaz --config none.toml", "Cannot read the settings file none.toml"),
         ("resume nowhere", "no such folder"),
         ("evaluate .", "holds no run.json"),
         ("evaluate random", "--env"),

@@ -45,7 +45,7 @@ def entry_point(function: Callable[..., Any], signature: Any, beside: Callable[.
         compiled = CFunc(function, (signature.args, signature.return_type), {}, dict(_OPTIONS))
         if is_cached:
             compiled.enable_caching()
-            _safeguard(compiled._cache)
+            _safeguard(cast(Any, compiled)._cache)
         compiled.compile()
     return compiled
 

@@ -16,7 +16,7 @@ def open_journal(optuna: Any, path: Path) -> Any:
 
 
 class _Journal:
-    """The folder's lock makes this the only writer. Optuna's file backend can read it too."""
+    """The folder's lock makes this the only writer."""
 
     def __init__(self, path: Path) -> None:
         with writing(path), path.open("ab+") as file:
