@@ -28,7 +28,7 @@ def cli(monkeypatch, capsys, tmp_path):
 
 def test_train_resume_evaluate_watch_and_report(cli, tmp_path):
     code, out, err = cli(f"train kaz {QUICK} --seeds 2 --set env.max_cycles=30 --out run")
-    assert (code, out) == (0, "Run: run\n") and "seed 1 (2/2) 100%" in err
+    assert (code, out) == (0, "Run: run\n") and "seed 1 100%" in err and "(2 of 2 done)" in err
     code, out, _ = cli("resume run --steps 1e3")
     assert code == 0 and "1,280" in out and "aim" in out and "Report: run/report.html" in out
     assert cli("watch run/seed-1 --gif a.gif --set env.max_cycles=5")[0] == 0
@@ -107,7 +107,7 @@ def test_help_loads_no_heavy_library():
         ("train kaz --steps 1.5", "steps cannot be"),
         ("train kaz --seed -1", "seed cannot be"),
         ("train kaz --seeds 0", "seeds cannot be"),
-        ("train kaz --config none.toml", "Cannot read none.toml"),
+        ("train kaz --config none.toml", "Cannot read the settings file none.toml"),
         ("resume nowhere", "no such folder"),
         ("evaluate .", "holds no run.json"),
         ("evaluate random", "--env"),

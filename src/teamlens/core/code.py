@@ -59,9 +59,9 @@ def check_complete(kind: type) -> None:
         raise TeamlensError(f"{kind.__name__} lacks {', '.join(sorted(missing))}.")
 
 
-def files_in_use() -> list[tuple[Path, bytes]]:
+def files_behind(pickled: bytes) -> list[tuple[Path, bytes]]:
     """Another process must `run_file` these before it can unpickle what they define."""
-    return [*_files_run.values()]
+    return [file for name, file in _files_run.items() if name.encode() in pickled]
 
 
 def run_file(path: Path, content: bytes) -> ModuleType:

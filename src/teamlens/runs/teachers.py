@@ -7,6 +7,7 @@ from pathlib import Path
 from teamlens.core.arrays import flatten
 from teamlens.core.env import PolicyMaker
 from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.files import user_path
 from teamlens.core.learner import TeacherSettings
 from teamlens.runs.checkpoint import Checkpoint, checksum
 from teamlens.runs.entrants import open_seeds, read_checkpoints, run_entrant
@@ -23,7 +24,7 @@ def teachers_of(manifest: Manifest, home: Path) -> dict[str, PolicyMaker]:
         if name in scripts:
             teachers[side] = scripts[name]
             continue
-        if not (path := home / Path(name).expanduser()).exists() and not path.parent.name:
+        if not (path := home / user_path(name)).exists() and not path.parent.name:
             raise unknown("teacher, as a run folder or script,", name, scripts)
         folder, seeds = open_seeds(path, None)
         if folder.manifest.spec.history and manifest.spec.history:
@@ -57,7 +58,7 @@ def _trained_teachers(manifest: Manifest) -> Iterator[tuple[str, str, Manifest, 
     """The copy's place holds a checksum, so that two teachers never pass for one."""
     for side, name in _named(manifest):
         if name not in manifest.env.blueprint.baselines:
-            source, (seed, *_) = open_seeds(Path(name).expanduser(), None)
+            source, (seed, *_) = open_seeds(user_path(name), None)
             saved = read_checkpoints(source, [seed])[seed]
             stem = f"{slug(source.path.resolve().name)[:15]}-{checksum(flatten(saved.weights)):08x}"
             yield side, f"{TEACHERS}/{stem}", source.manifest, seed, saved

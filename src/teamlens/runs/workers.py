@@ -12,7 +12,7 @@ from threading import Event, RLock
 from time import monotonic
 from typing import Any, Self, TypeAlias, TypeVar
 
-from teamlens.core.code import files_in_use, run_file
+from teamlens.core.code import files_behind, run_file
 from teamlens.core.errors import TeamlensError
 from teamlens.core.machine import usable_cores
 from teamlens.core.workers.process import SECONDS_TO_LEAVE, LostError, Process, packed
@@ -162,7 +162,8 @@ class Processes(Workers):
 
 
 def pack(task: Task[Any]) -> bytes:
-    return pickle.dumps((files_in_use(), packed(task, "This run", "--jobs 1")))
+    pickled = packed(task, "This run", "--jobs 1")
+    return pickle.dumps((files_behind(pickled), pickled))
 
 
 def perform(parcel: bytes, tell: Tell) -> Any:

@@ -4,12 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import write_file
 from teamlens.core.plain import PlainData
-from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant
+from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant, read_record, write_record
 from teamlens.runs.manifest import FORMAT, Manifest
 from teamlens.runs.teachers import copy_teachers, naming_copies
 from teamlens.runs.training import prepare_resume
@@ -29,11 +26,11 @@ def is_study(path: Path) -> bool:
 
 def runs_in(path: Path) -> list[Path]:
     try:
-        contents = _Contents.model_validate_json((path / STUDY).read_bytes())
-    except ValidationError:
+        contents = _Contents.model_validate(read_record(path / STUDY))
+    except ValueError:
         raise TeamlensError(
-            f"{path / STUDY} is damaged, or from a newer teamlens. Its runs can still be named one "
-            "by one; or delete it, and repeat the study's command."
+            f"{path / STUDY} is cut short or altered. Its runs can still be named one by one; or "
+            "delete it, and repeat the study's command."
         ) from None
     return [run for name in contents.runs if (run := path / Path(name).name).exists()]
 
@@ -49,7 +46,7 @@ def lay_out_study(path: Path, cells: Sequence[Cell], workers: int | None) -> lis
     }
     earlier = [run.name for run in runs_in(path)] if is_study(path) else []
     contents = _Contents(runs=[*dict.fromkeys([*earlier, *plans])])
-    write_file(path / STUDY, contents.model_dump_json(indent=1).encode())
+    write_record(path / STUDY, contents.model_dump())
     for name, folder in folders.items():
         if (seeds := plans[name].seeds) != (own := folder.manifest).seeds:
             grown = {"seeds": seeds, "added_from": (*own.added_from, own.seeds[-1] + 1)}

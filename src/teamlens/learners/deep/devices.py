@@ -83,6 +83,6 @@ def moved(arrays: Any, device: Any) -> Any:
 
 def _keep_compiled_code() -> None:
     config: Any = jax.config
-    if config.values["jax_compilation_cache_dir"] is None:
+    if config.values["jax_compilation_cache_dir"] is None and os.access(cache_folder(), os.W_OK):
         config.update("jax_compilation_cache_dir", str(cache_folder() / "networks"))
         config.update("jax_persistent_cache_min_compile_time_secs", 0)
