@@ -1,3 +1,5 @@
+import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -5,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import teamlens
@@ -29,8 +32,14 @@ def toys(monkeypatch):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    """A KAZ team that has really learned. Tests only read it."""
-    return teamlens.train("kaz", steps=3e6, out=tmp_path_factory.mktemp("trained"), progress=False)
+    """A KAZ team that has really learned. Tests only read it, so pytest's workers share one."""
+    home = tmp_path_factory.getbasetemp()
+    home = home.parent if "PYTEST_XDIST_WORKER" in os.environ else home
+    with FileLock(home / "trained.lock"):
+        if not (result := home / "trained.pickle").exists():
+            run = teamlens.train("kaz", steps=3e6, out=home / "trained", progress=False)
+            result.write_bytes(pickle.dumps(run))
+    return pickle.loads(result.read_bytes())
 
 
 @pytest.fixture(scope="session")

@@ -11,26 +11,40 @@ from tests.test_env_contract import WORLDS
 
 GAMES = [name for name, path in ENVIRONMENTS.paths.items() if ".games." in path]
 LARGER_WORLDS = {label: each for label, each in WORLDS.items() if label not in GAMES}
+FAMILIES = ("kaz", "spread", "pursuit", "market")
 
 
 def run_checked(script, folder):
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
+    # These runs are so brief that optimising their code would take longer than it saves.
+    flags = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_LOOP_VECTORIZE": "0"}
+    checked = os.environ | flags | {"PYTHONPATH": os.pathsep.join(sys.path)}
     line = [sys.executable, "-c", f"import sys, teamlens\nout = sys.argv[1]\n{script}", folder]
     done = subprocess.run(line, env=checked, capture_output=True, text=True, check=False)
     # A bound call cannot raise, and prints its error instead.
     assert done.returncode == 0 and "IndexError" not in done.stderr, done.stderr[-3000:]
 
 
-@pytest.mark.parametrize(("name", "settings"), LARGER_WORLDS.values(), ids=LARGER_WORLDS)
-def test_worlds_stay_within_bounds(name, settings, tmp_path):
-    keys = {f"env.{key}": value for key, value in settings.items()}
-    script = (
-        f"options = dict(steps=2000, settings={keys!r}, out=out, report=False)\n"
-        f"run = teamlens.train({name!r}, {'qmix' if 'obs' in settings else None!r}, **options)\n"
-        "teamlens.evaluate(run, episodes=20, log=out + '/log.parquet')\n"
-        f"{name == 'kaz' and not settings} and teamlens.report(run, episodes=20)\n"
-    )
+@pytest.mark.parametrize("family", FAMILIES)
+def test_worlds_stay_within_bounds(family, tmp_path):
+    worlds = [each for each in LARGER_WORLDS.values() if each[0].startswith(family)]
+    script = f"""
+from benchmarks.pettingzoo_kaz import VARIANTS
+for number, (name, settings) in enumerate({worlds!r}):
+    options = dict(steps=2000, settings=dict(env=settings), out=f"{{out}}/{{number}}", report=False)
+    run = teamlens.train(name, "qmix" if "obs" in settings else None, **options)
+    teamlens.evaluate(run, episodes=20, log=run.path / "log.parquet")
+    if name == "kaz" and not settings:
+        teamlens.report(run, episodes=20)
+        for variant in VARIANTS:
+            for script in ("random", "aim"):
+                teamlens.evaluate(script, name, episodes=20, settings=dict(env=variant))
+"""
     run_checked(script, tmp_path)
+
+
+def test_every_larger_world_is_of_a_checked_family():
+    families = {name.partition("-")[0] for name, _ in LARGER_WORLDS.values()}
+    assert families == {*FAMILIES}
 
 
 def test_games_and_tabular_learners_stay_within_bounds(tmp_path):

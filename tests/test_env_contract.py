@@ -13,7 +13,6 @@ from teamlens.core.policy import Controller, RandomPolicy
 from teamlens.envs import ENVIRONMENTS
 from teamlens.runs.playing import decisions, play_episodes
 from teamlens.runs.recipes import EnvRecipe
-from tests.conftest import QUIET
 
 VARIANTS = {
     "kaz from pixels": ("kaz", {"obs": "pixels", "max_cycles": 30, "spawn_delay": 1}),
@@ -120,14 +119,3 @@ def test_a_bad_action_is_refused_and_changes_nothing(name, settings, action):
     with pytest.raises(teamlens.TeamlensError, match=culprit):
         env.step(good | {culprit: action})
     np.testing.assert_equal(env.step(good), twin.step(good))
-
-
-def test_a_team_in_its_own_loop_is_told_which_moves_are_legal(tmp_path):
-    settings = {"env.adversary": True}
-    run = teamlens.train("market", "q", steps=100, settings=settings, out=tmp_path, **QUIET)
-    team, env, masked = teamlens.load(run), teamlens.parallel_env("market", adversary=True), 0
-    observations, infos = env.reset(seed=0)
-    while env.agents:
-        masked += "action_mask" in infos["adversary"]
-        observations, *_, infos = env.step(team.act(observations, infos))
-    assert masked > 10

@@ -6,12 +6,10 @@ import numpy as np
 import pytest
 
 import teamlens
-from teamlens.core.arrays import flatten
 from teamlens.core.threads import LaneThreads
 from teamlens.learners.deep import devices, learner, trainer
 from teamlens.learners.deep.mirror import Mirror
-from teamlens.runs.folder import RunFolder
-from tests.conftest import QUIET
+from tests.conftest import QUIET, weights_of
 
 
 @pytest.fixture
@@ -31,10 +29,6 @@ def threads_used(monkeypatch):
 
     monkeypatch.setattr(LaneThreads, "share", share_all)
     return used
-
-
-def weights_of(run):
-    return flatten(RunFolder.open(run.path).checkpoints([0])[0].weights)
 
 
 _COMMON = {"env.max_cycles": 21, "algo.lanes": 7, "algo.horizon": 4, "algo.width": 8}

@@ -23,8 +23,9 @@ def test_your_own_pettingzoo_environment(tmp_path, monkeypatch):
     keys = ("--set", "spec.teams=all", "--set", "spec.noop=0", "--set", "spec.outcomes=delivered")
     checked = run_command("check", env, *keys)
     assert "front\n  team         team\n" in checked.stdout and "steps/s" in checked.stdout
-    done = run_command("train", env, *keys, "--steps", 30_000, "--out", tmp_path)
-    assert done.returncode == 0 and "carry the team" in done.stdout
+    done = run_command("train", env, *keys, "--steps", 30_000, "--out", tmp_path, "--no-report")
+    assert done.returncode == 0
+    assert "carry the team" in teamlens.diagnose(tmp_path, env, episodes=40).contribution.sentence
     scores = json.loads(run_command("evaluate", tmp_path, "--env", env, "--json").stdout)
     assert scores["outcomes"]["delivered"] > 0.98
     assert scores["baselines"]["random"]["outcomes"]["delivered"] < 0.5

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -47,18 +43,6 @@ def test_trained_play_equals_pettingzoo_at_every_step(trained):
 )
 def test_any_settings_equal_pettingzoo(variant, seed):
     compare_episode(RandomTeam(seed, ROAMING), seed, **variant)
-
-
-def test_crowded_games_stay_within_bounds():
-    script = (
-        "import teamlens\n"
-        "from benchmarks.pettingzoo_kaz import VARIANTS\n"
-        "for variant in VARIANTS:\n"
-        "    for name in ('random', 'aim'):\n"
-        "        teamlens.evaluate(name, 'kaz', episodes=20, settings={'env': variant})\n"
-    )
-    checked = os.environ | {"NUMBA_BOUNDSCHECK": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
-    subprocess.run([sys.executable, "-c", script], env=checked, check=True)
 
 
 def test_a_team_trained_here_scores_in_pettingzoos_own_game(trained):

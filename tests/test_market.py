@@ -16,6 +16,7 @@ from teamlens.core.env import Episodes
 from teamlens.core.policy import RandomPolicy
 from teamlens.runs.playing import decisions
 from teamlens.runs.recipes import EnvRecipe
+from tests.conftest import QUIET
 from tests.markets import BARE, BUY, HOLD, SELL, flat, play, saved, walk, weekdays
 
 
@@ -349,3 +350,14 @@ def test_bad_settings_name_their_cause(tmp_path, count, options, cause):
     with pytest.raises(TeamlensError, match=cause):
         teamlens.train("market", settings=keys, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_team_in_its_own_loop_is_told_which_moves_are_legal(tmp_path):
+    settings = {"env.adversary": True}
+    run = teamlens.train("market", "q", steps=100, settings=settings, out=tmp_path, **QUIET)
+    team, env, masked = teamlens.load(run), teamlens.parallel_env("market", adversary=True), 0
+    observations, infos = env.reset(seed=0)
+    while env.agents:
+        masked += "action_mask" in infos["adversary"]
+        observations, *_, infos = env.step(team.act(observations, infos))
+    assert masked > 10
