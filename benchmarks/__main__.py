@@ -33,6 +33,7 @@ NAMES = (
     "first_use",
     "wide",
     "crashes",
+    "long_run",
     "analysis_speed",
     "calibration",
     "kaz_study",

@@ -1,3 +1,4 @@
+import gc
 import os
 import pickle
 import shutil
@@ -23,6 +24,14 @@ settings.load_profile("quick")
 QUIET = {"report": False, "progress": False}
 SMALL = {"algo.lanes": 16, "algo.horizon": 16, "algo.minibatches": 4}
 """256 steps a round."""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _brief_collections():
+    """Compilers leave millions of objects, which every later collection would walk again."""
+    gc.set_threshold(20_000)
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

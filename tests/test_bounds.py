@@ -18,7 +18,12 @@ def run_checked(script, folder):
     # These runs are so brief that optimising their code would take longer than it saves.
     flags = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_LOOP_VECTORIZE": "0"}
     checked = os.environ | flags | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    line = [sys.executable, "-c", f"import sys, teamlens\nout = sys.argv[1]\n{script}", folder]
+    line = [
+        sys.executable,
+        "-c",
+        f"import gc, sys, teamlens\ngc.disable()\nout = sys.argv[1]\n{script}",
+        folder,
+    ]
     done = subprocess.run(line, env=checked, capture_output=True, text=True, check=False)
     # A bound call cannot raise, and prints its error instead.
     assert done.returncode == 0 and "IndexError" not in done.stderr, done.stderr[-3000:]

@@ -1,5 +1,6 @@
 """The command line: arguments in, words out."""
 
+import gc
 import sys
 import warnings
 from io import TextIOWrapper
@@ -17,6 +18,7 @@ def _format_warning(message: Any, category: type[Warning], *place: Any) -> str:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # importing and compiling make many objects that stay
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # a pipe on Windows would otherwise refuse "≥"
