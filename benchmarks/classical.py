@@ -7,7 +7,8 @@ import numpy as np
 
 import teamlens
 from teamlens.analysis.games.plays import Reader
-from teamlens.runs.entrants import Setup, resolve_team
+from teamlens.runs.entrants import resolve_team
+from teamlens.runs.setup import Setup
 
 
 @contextmanager

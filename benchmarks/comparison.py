@@ -9,8 +9,8 @@ import numpy as np
 import teamlens
 from benchmarks.peers.pythons import required, run_peer
 from benchmarks.results import Result, Table
-from teamlens.runs.entrants import Setup
 from teamlens.runs.evaluation import fresh_episodes
+from teamlens.runs.setup import Setup
 from teamlens.studies.compare.aggregates import THRESHOLDS
 from teamlens.studies.compare.comparing import play_task
 from teamlens.studies.compare.gathering import gather_runs

@@ -8,9 +8,10 @@ from benchmarks.classical import plays_of, trained
 from benchmarks.results import Table
 from teamlens.core.env import Episodes
 from teamlens.core.policy import Lineup, RandomPolicy
-from teamlens.runs.entrants import Setup, resolve_team
+from teamlens.runs.entrants import resolve_team
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.playing import play_episodes
+from teamlens.runs.setup import Setup
 from teamlens.runs.training import plan_run
 from teamlens.runs.unsaved import train_unsaved
 from teamlens.solvers.appraisal import best_response_values, guaranteed_values, values_of

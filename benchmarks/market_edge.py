@@ -16,9 +16,10 @@ from teamlens.analysis.market.ledger import keep_books
 from teamlens.core.env import Episodes
 from teamlens.core.policy import Policy
 from teamlens.envs.market.world import BARS_A_YEAR, SELL
-from teamlens.runs.entrants import Setup, resolve_team
-from teamlens.runs.evaluation import on_offer
+from teamlens.runs.entrants import resolve_team
+from teamlens.runs.evaluation import available_episodes
 from teamlens.runs.recipes import EnvRecipe
+from teamlens.runs.setup import Setup
 
 _TRIALS, _YEARS, _MOST_FALSE, _LEAST_FOUND = 1000, 10, 0.07, 0.8
 
@@ -56,7 +57,7 @@ def _trained_claim(seed):
         options = {"out": Path(folder, "run"), "report": False, "progress": False}
         run = teamlens.train("market", "q", steps=2e5, seed=seed, settings=keys, **options)
         entrant = resolve_team(run, Setup())
-        desk = Desk(entrant, None, on_offer(entrant, Episodes(0, "test")))
+        desk = Desk(entrant, None, available_episodes(entrant, Episodes(0, "test")))
         return find_edge(desk.play([])[desk.name], desk.bars_per_year).verdict == "detected"
 
 

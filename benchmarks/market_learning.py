@@ -8,7 +8,8 @@ import teamlens
 from benchmarks.results import Result, Table
 from teamlens.core.intervals import estimate_mean
 from teamlens.envs.market.world import STRESSES
-from teamlens.runs.entrants import Setup, resolve_team
+from teamlens.runs.entrants import resolve_team
+from teamlens.runs.setup import Setup
 from teamlens.runs.wording import estimate_text
 
 _SIGNAL = {"env.signal": 0.1, "env.regimes": False, "env.vol_of_vol": 0}

@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
+import teamlens
 from teamlens.cli import main
-from teamlens.cli.printing import print_table
+from teamlens.cli.terminal import print_table
 from tests.conftest import run_command
 from tests.logs import planted_log
 
@@ -182,3 +183,26 @@ def test_solve_tournament_and_list_for_a_classical_game(cli):
 def test_output_survives_a_narrow_encoding(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     assert "≥ 1" in run_command("list", "kaz").stdout
+
+
+def test_a_repeated_flag_adds_to_a_grid_and_is_refused_as_a_setting(cli, tmp_path):
+    line = "study climbing --seeds 1 --steps 50 --no-report --out s --grid algo.lr=0.1"
+    assert cli(f"{line} --grid algo.lr=0.5")[0] == 0 and len([*tmp_path.glob("s/*/run.json")]) == 2
+    code, _, err = cli("train climbing --set algo.lr=0.1 --set algo.lr=0.5")
+    assert code == 2 and "given twice" in err
+
+
+def test_a_tilde_is_the_home_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert cli("train climbing --steps 50 --no-report --out=~/run")[0] == 0
+    assert cli("evaluate ~/run --log=~/play[1].jsonl")[0] == 0
+    assert cli("diagnose ~/play[1].jsonl")[0] == 0 and not (tmp_path / "~").exists()
+    assert "Leave out --set" in cli("diagnose ~/play[1].jsonl --set env.noise=full")[2]
+    assert "--ignore is for logs" in cli("diagnose ~/run --ignore x")[2]
+
+
+def test_a_mistyped_keyword_and_a_second_choice_of_seed_are_refused(small_run):
+    with pytest.raises(teamlens.TeamlensError, match="Did you mean 'episodes'"):
+        teamlens.diagnose(small_run, episode=20)
+    with pytest.raises(teamlens.TeamlensError, match="not seed 4"):
+        teamlens.load(small_run / "seed-3", seed=4)

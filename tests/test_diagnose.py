@@ -252,7 +252,7 @@ def test_a_slow_environment_keeps_within_the_budget_and_prices_what_it_skips(mon
 
     monkeypatch.setattr(Workshop, "play", slowly)
     monkeypatch.setenv("TEAMLENS_CORES", "1")
-    for module in ("runs.pace", "analysis.sitting"):
+    for module in ("runs.allowance", "analysis.sitting"):
         monkeypatch.setattr(
             f"teamlens.{module}.monotonic", lambda: clock[0] + time.monotonic() / 1e6
         )

@@ -13,7 +13,7 @@ import pytest
 from typer.testing import CliRunner
 
 from docs import make_settings
-from teamlens.cli.commands import app
+from teamlens.cli.app import app
 from tests.logs import planted_log
 from tests.markets import walk
 

@@ -8,8 +8,9 @@ from teamlens import TeamlensError
 from teamlens.core.env import Episodes
 from teamlens.core.intervals import estimate_crossed_mean
 from teamlens.runs.decision_log import record_decisions
-from teamlens.runs.entrants import Setup, resolve_team
+from teamlens.runs.entrants import resolve_team
 from teamlens.runs.playing import play_episodes
+from teamlens.runs.setup import Setup
 from tests.conftest import QUIET, SMALL, contents
 
 READERS = {".parquet": pl.read_parquet, ".csv": pl.read_csv, ".jsonl": pl.read_ndjson}

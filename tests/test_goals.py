@@ -5,7 +5,8 @@ import pytest
 
 import teamlens
 from teamlens.analysis.games.dynamics import flow_of, portraits_of
-from teamlens.runs.entrants import Setup, resolve_team
+from teamlens.runs.entrants import resolve_team
+from teamlens.runs.setup import Setup
 from tests.conftest import QUIET
 from tests.games import game_of, keys_in
 

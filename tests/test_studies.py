@@ -168,3 +168,14 @@ def test_results_show_in_a_notebook(trained):
     page = trained._repr_html_()
     assert page.count("<table>") >= 2 and trained.diagnosis.contribution.verdict in page
     assert f"{trained.evaluation.teams['defenders'].mean:.2f}" in page
+
+
+def test_only_facts_about_the_game_tell_its_runs_apart(tmp_path):
+    from examples.own_environment import Movers
+
+    job = {"steps": 16, "seeds": 1, "workers": 0, "out": tmp_path, **QUIET}
+    keys, grid = {"algo.lanes": 2, "spec.time_limit": 5}, {"spec.step_cost": [1e-3, 1e-2]}
+    study = teamlens.study(Movers, "ppo", grid=grid, settings=keys, **job)
+    assert len(teamlens.compare(study, report=False, episodes=2, workers=0).tasks) == 1
+    with pytest.raises(teamlens.TeamlensError, match=r"spec.time_limit 5, not 10"):
+        teamlens.study(Movers, "ppo", grid=grid, settings=keys | {"spec.time_limit": 10}, **job)

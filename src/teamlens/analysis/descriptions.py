@@ -3,6 +3,7 @@ random team gives."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -93,11 +94,11 @@ def _reward_synchronisation(play: Play) -> tuple[float | None, str]:
     where = _frames(play), play.agent
     present, paid, squared = (csr_array((play.reward**power, where)) for power in (0, 1, 2))
     # Entry [i, j] of each is over the steps at which both i and j act.
-    steps = np.maximum((present.T @ present).toarray(), 1)
-    mean, square = ((each.T @ present).toarray() / steps for each in (paid, squared))
+    steps = np.maximum(_product(present, present), 1)
+    mean, square = (_product(each, present) / steps for each in (paid, squared))
     variance = np.where(square - mean**2 > 1e-9 * square, square - mean**2, 0)
     covariance, scale = (
-        (paid.T @ paid).toarray() / steps - mean * mean.T,
+        _product(paid, paid) / steps - mean * mean.T,
         np.sqrt(variance * variance.T),
     )
     pairs = np.triu(scale > 0, 1)
@@ -107,6 +108,13 @@ def _reward_synchronisation(play: Play) -> tuple[float | None, str]:
     if correlations.min() > 1 - 1e-6:
         return None, "The reward is shared, so this would be 1 for any team."
     return float(correlations.mean()), "Mean correlation of two agents' rewards, step by step."
+
+
+def _product(first: Any, second: Any) -> Array:
+    """Where most agents act at most steps, dense arrays are far quicker."""
+    if 4 * first.nnz < first.shape[0] * first.shape[1]:
+        return np.asarray((first.T @ second).toarray())
+    return np.asarray(first.toarray().T @ second.toarray())
 
 
 def _sampling_error(random: Play, episodes: int) -> float | None:

@@ -26,7 +26,7 @@ from teamlens.analysis.questions.roles import measure_roles
 from teamlens.analysis.schedule import schedule_tests
 from teamlens.analysis.sitting import Sitting
 from teamlens.core.machine import single_threaded_blas
-from teamlens.runs.pace import Allowance
+from teamlens.runs.allowance import Allowance
 
 Answers = dict[str, Evidence | Finding]
 _TRIALS_SHARE = 0.4

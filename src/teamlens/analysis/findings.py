@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
 from teamlens.core.plain import PlainData
-from teamlens.runs.pace import USEFUL_EPISODES
+from teamlens.runs.allowance import USEFUL_EPISODES
 
 Verdict = Literal["detected", "negligible", "inconclusive", "not measurable"]
 

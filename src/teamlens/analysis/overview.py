@@ -20,9 +20,9 @@ from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.core.arrays import Array
 from teamlens.core.env import Episodes
 from teamlens.core.machine import release_memory
+from teamlens.runs.allowance import Allowance
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.evaluation import Evaluated
-from teamlens.runs.pace import Allowance
 from teamlens.runs.scores import Evaluation
 from teamlens.runs.wording import MOST_LISTED_SEEDS
 

@@ -9,8 +9,8 @@ from teamlens.analysis.findings import (
 )
 from teamlens.analysis.play import Play
 from teamlens.core.env import Episodes
+from teamlens.runs.allowance import Allowance, affordable_episodes
 from teamlens.runs.entrants import Entrant
-from teamlens.runs.pace import Allowance, affordable_episodes
 
 _RECORDING_SHARE = 0.2
 """Of the budget: what recording all seeds' own play may take."""

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from teamlens.analysis.diagnose_log import diagnose_log
@@ -19,19 +18,21 @@ from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.api.defaults import BUDGET, EPISODES, EXPLAINED_EPISODES
 from teamlens.core.code import name_for
 from teamlens.core.env import Episodes
-from teamlens.core.errors import TeamlensError
+from teamlens.core.errors import TeamlensError, unknown
+from teamlens.core.files import user_path
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.opening import is_trusted
 from teamlens.envs.request import EnvLike
-from teamlens.runs.entrants import Entrant, Setup, TeamLike, is_one_seed, resolve_team
-from teamlens.runs.evaluation import fit_to_budget, fresh_episodes, on_offer
+from teamlens.runs.allowance import Allowance
+from teamlens.runs.entrants import Entrant, TeamLike, resolve_team
+from teamlens.runs.evaluation import available_episodes, fit_to_budget, fresh_episodes
 from teamlens.runs.folder import MANIFEST
-from teamlens.runs.pace import Allowance
+from teamlens.runs.opening import is_one_seed
 from teamlens.runs.recipes import LearnerLike
+from teamlens.runs.setup import Setup
 from teamlens.runs.training import parse_budget, plan_run
 
-_DEAR_COMPILED_STEP = 1e-4
-"""Roughly, the seconds in a compiled world so large that its default budget is one of time."""
+_SLOWEST_COMPILED_STEP_SECONDS = 1e-4
 
 
 @closing_workers()
@@ -66,7 +67,9 @@ def diagnose(
         workers: As for `train`.
         log_options: For a log: the fields of `LogOptions`, such as `columns` and `time`.
     """
-    if log := open_if_log(subject, env, team, log_options):
+    if log := open_if_log(subject, Setup(env, settings, algo), team, log_options):
+        if exploit or exploit_steps:
+            raise TeamlensError("A challenger cannot train against a log. Leave out --exploit.")
         return diagnose_log(log)
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
     setup = Setup(env, settings, algo, workers)
@@ -95,7 +98,7 @@ def explain(
     **log_options: Any,
 ) -> Explanation:
     """Find what predicts how episodes end, or a trader's position. Arguments as for `diagnose`."""
-    if log := open_if_log(subject, env, team, log_options):
+    if log := open_if_log(subject, Setup(env, settings, algo), team, log_options):
         return explain_log(log)[0]
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
     entrant = resolve_team(subject, Setup(env, settings, algo, workers))
@@ -104,7 +107,9 @@ def explain(
         from teamlens.analysis.market.drivers import explain_positions
 
         affordable = fit_to_budget(entrant, chosen.part(0, min(episodes, EPISODES)), budget)
-        return explain_positions(Desk(entrant.first(1), team, on_offer(entrant, affordable)))[0]
+        return explain_positions(
+            Desk(entrant.first(1), team, available_episodes(entrant, affordable))
+        )[0]
     sitting = open_sitting(
         entrant, team, chosen.part(0, min(episodes, EPISODES)), allowance.left / 4
     )
@@ -112,21 +117,24 @@ def explain(
 
 
 def open_if_log(
-    subject: TeamLike, env: EnvLike | None, team: str | None, options: Mapping[str, Any]
+    subject: TeamLike, setup: Setup, team: str | None, options: Mapping[str, Any]
 ) -> Log | None:
+    usual = vars(LogOptions())
+    for name in options.keys() - usual.keys():
+        raise unknown("argument", name, [*usual, "episodes", "seed", "settings", "budget", "team"])
     reading = LogOptions(**options)
-    path = Path(subject) if isinstance(subject, str | PathLike) else None
+    path = user_path(subject) if isinstance(subject, str | PathLike) else None
     is_run = path and ((path / MANIFEST).exists() or is_one_seed(path))
     if path and not is_run and log_files(path):
-        if env is not None:
+        given = {"--env": setup.env is not None, "--set": setup.settings, "--algo": setup.algo}
+        for flag in filter(given.get, given):
             raise TeamlensError(
-                f"{path} is a log, which is read without an environment. Leave out --env."
+                f"{path} is a log, which is read without an environment. Leave out {flag}."
             )
         return read_log(path, reading, team)
-    if reading != LogOptions():
-        raise TeamlensError(
-            "--column, --features, --time, --tick and --episode-by are for logs only."
-        )
+    for name in (name for name, value in vars(reading).items() if value != usual[name]):
+        flag = name.replace("_", "-").replace("columns", "column")
+        raise TeamlensError(f"--{flag} is for logs only.")
     return None
 
 
@@ -165,7 +173,10 @@ def _search(entrant: Entrant, steps: float | None) -> Search:
         )
     else:
         manifest = plan_run(entrant.env, None, {}, None, 0, 1)
-        budget, step_cost = manifest.budgets[0], entrant.env.spec.step_cost or _DEAR_COMPILED_STEP
+        budget, step_cost = (
+            manifest.budgets[0],
+            entrant.env.spec.step_cost or _SLOWEST_COMPILED_STEP_SECONDS,
+        )
         usual = budget.steps or round((budget.seconds or 0) / step_cost)
     if entrant.env.blueprint.one_at_a_time:
         manifest = manifest.model_copy(update={"lanes": 1})

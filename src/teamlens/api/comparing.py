@@ -7,13 +7,15 @@ from typing import Any, cast
 
 from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import user_path
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
-from teamlens.runs.entrants import Entrant, Setup
+from teamlens.runs.allowance import Allowance
+from teamlens.runs.entrants import Entrant
 from teamlens.runs.evaluation import fresh_episodes
-from teamlens.runs.folder import fresh_path
-from teamlens.runs.pace import Allowance
+from teamlens.runs.naming import fresh_path
 from teamlens.runs.recipes import LearnerLike
+from teamlens.runs.setup import Setup
 from teamlens.studies.compare.comparing import play_task, weigh
 from teamlens.studies.compare.gathering import gather_runs
 from teamlens.studies.compare.results import Comparison
@@ -56,12 +58,12 @@ def compare(
     ]
     if not named:
         raise TeamlensError("Name the runs to compare, or a study.")
-    if out is None and len(named) == 1 and is_study(Path(named[0])):
-        out = Path(named[0], COMPARISON)
+    if out is None and len(named) == 1 and is_study(user_path(named[0])):
+        out = user_path(named[0]) / COMPARISON
     entrants, notes = gather_runs(named, Setup(cast(Any, env), None, algo, workers))
     if not entrants:
         raise TeamlensError("No seed has finished training. `teamlens resume` goes on with it.")
-    folder = Path(out) if out else None
+    folder = user_path(out) if out else None
     return compare_entrants(entrants, notes, folder, report, team, episodes, seed, budget)
 
 

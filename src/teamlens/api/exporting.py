@@ -1,11 +1,11 @@
 """`export`."""
 
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teamlens.core.errors import import_extra
-from teamlens.runs.entrants import open_seed
+from teamlens.core.files import user_path
+from teamlens.runs.opening import open_seed
 from teamlens.runs.recipes import LearnerLike
 
 if TYPE_CHECKING:
@@ -30,4 +30,4 @@ def export(
     import_extra("onnx", "onnx", "Exporting to ONNX")
     from teamlens.exports.folder import write_models
 
-    return write_models(*open_seed(run, seed, algo), Path(onnx))
+    return write_models(*open_seed(run, seed, algo), user_path(onnx))

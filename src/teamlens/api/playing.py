@@ -2,24 +2,26 @@
 
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import user_path
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
-from teamlens.runs.entrants import Setup, TeamLike, open_seed, resolve_team
+from teamlens.runs.allowance import Allowance
+from teamlens.runs.entrants import TeamLike, resolve_team
 from teamlens.runs.evaluation import (
+    available_episodes,
     check_size,
     evaluate_entrant,
     fit_to_budget,
     fresh_episodes,
-    on_offer,
 )
-from teamlens.runs.pace import Allowance
+from teamlens.runs.opening import open_seed
 from teamlens.runs.recipes import EnvRecipe, LearnerLike
 from teamlens.runs.scores import Evaluation
+from teamlens.runs.setup import Setup
 from teamlens.runs.team import Team
 
 if TYPE_CHECKING:
@@ -57,7 +59,7 @@ def evaluate(
     allowance, wanted = Allowance(budget), EPISODES if episodes is None else episodes
     chosen = fresh_episodes(seed, wanted)
     entrant = resolve_team(subject, Setup(env, settings, algo, workers))
-    team, chosen = entrant.team_named(team), on_offer(entrant, chosen)
+    team, chosen = entrant.team_named(team), available_episodes(entrant, chosen)
     check_size(entrant, chosen)
     if episodes is None:
         chosen = fit_to_budget(
@@ -66,7 +68,7 @@ def evaluate(
     if log is not None:
         from teamlens.runs.log_file import write_log
 
-        write_log(entrant, chosen, Path(log))
+        write_log(entrant, chosen, user_path(log))
     is_script = entrant.run is None and not entrant.env.blueprint.one_at_a_time
     evaluation = evaluate_entrant(entrant, chosen, wanted, with_baselines=not is_script).evaluation
     if not entrant.is_trader:

@@ -8,22 +8,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from teamlens.api.defaults import BUDGET, EPISODES
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import write_file
+from teamlens.core.files import user_path, write_file
 from teamlens.core.machine import cache_folder
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
-from teamlens.runs.entrants import Entrant, Setup, TeamLike, resolve_team
+from teamlens.runs.allowance import Allowance
+from teamlens.runs.entrants import Entrant, TeamLike, resolve_team
 from teamlens.runs.evaluation import (
+    available_episodes,
     check_size,
     evaluate_entrant,
     fit_to_budget,
     fresh_episodes,
-    on_offer,
 )
 from teamlens.runs.folder import REPORT
-from teamlens.runs.pace import Allowance
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.scores import Evaluation
+from teamlens.runs.setup import Setup
 
 if TYPE_CHECKING:
     from teamlens.analysis.diagnosis import Diagnosis
@@ -69,16 +70,16 @@ def report(
     from teamlens.reports.pages import log_page
 
     if out:
-        _check_ending(Path(out), ".html")
-    if log := open_if_log(subject, env, team, log_options):
-        page = Path(out or log.path.resolve().with_name(f"{log.path.resolve().stem}-{REPORT}"))
+        _check_ending(user_path(out), ".html")
+    if log := open_if_log(subject, Setup(env, settings, algo), team, log_options):
+        page = user_path(out or log.path.resolve().with_name(f"{log.path.resolve().stem}-{REPORT}"))
         write_file(page, log_page(log, overview_of_log(log, success)).encode())
         return page
     setup = Setup(env, settings, algo, workers)
     entrant = resolve_team(subject, setup)
     if not (out or entrant.run):
         raise TeamlensError("Only a run has a folder for its report. Name the file with --out.")
-    page = Path(out or Path(entrant.name, REPORT))
+    page = user_path(out or Path(entrant.name, REPORT))
     write_report(
         entrant,
         page,
@@ -94,7 +95,7 @@ def report(
 
 @closing_workers()
 def watch(
-    team: TeamLike,
+    subject: TeamLike,
     env: EnvLike | None = None,
     *,
     gif: str | PathLike[str] | None = None,
@@ -110,17 +111,17 @@ def watch(
     from teamlens.runs.replays import record_replay
 
     if gif is not None:
-        _check_ending(Path(gif), ".gif")
+        _check_ending(user_path(gif), ".gif")
     chosen = fresh_episodes(seed, first=episode)
-    entrant = resolve_team(team, Setup(env, settings, algo, workers))
-    if episode >= (count := len(on_offer(entrant, chosen.part(0, episode + 1)))):
+    entrant = resolve_team(subject, Setup(env, settings, algo, workers))
+    if episode >= (count := len(available_episodes(entrant, chosen.part(0, episode + 1)))):
         raise TeamlensError(f"episode cannot be {episode}: this test has only 0 to {count - 1}.")
     replay = record_replay(entrant.env, next(iter(entrant.policies.values())), chosen)
     if replay is None:
         raise TeamlensError(f"The environment {entrant.env.name!r} has no drawing to watch.")
     if gif is not None:
-        write_file(Path(gif), replay_gif(replay))
-        return Path(gif)
+        write_file(user_path(gif), replay_gif(replay))
+        return user_path(gif)
     page = cache_folder() / "replay.html"
     write_file(page, replay_page(entrant, replay).encode())
     webbrowser.open(page.resolve().as_uri())
@@ -144,7 +145,7 @@ def write_report(
     from teamlens.runs.replays import record_range
 
     allowance, chosen = Allowance(budget), enough_episodes(seed, episodes)
-    name, chosen = entrant.team_named(team), on_offer(entrant, chosen)
+    name, chosen = entrant.team_named(team), available_episodes(entrant, chosen)
     check_size(entrant, chosen)
     affordable = fit_to_budget(entrant, chosen, _EVALUATION_SHARE * budget, _EVALUATION_STRETCH)
     evaluated = evaluate_entrant(entrant, affordable, episodes, with_baselines=True)

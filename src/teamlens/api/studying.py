@@ -10,14 +10,16 @@ from teamlens.api.comparing import compare_entrants
 from teamlens.api.workshop import Workshop, workshop
 from teamlens.core.display import html_text
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import user_path
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
 from teamlens.runs.dispatch import Chore, chores_left
-from teamlens.runs.entrants import FreshRun, Setup
-from teamlens.runs.folder import RunFolder, fresh_path, locked
+from teamlens.runs.folder import RunFolder, locked
 from teamlens.runs.manifest import Budget
+from teamlens.runs.naming import fresh_path
 from teamlens.runs.progress import Listener, Logger
 from teamlens.runs.recipes import LearnerLike
+from teamlens.runs.setup import FreshRun, Setup
 from teamlens.runs.training import extend_budget, prepare_resume
 from teamlens.runs.wording import seeds_text
 from teamlens.runs.workers import describe
@@ -88,7 +90,7 @@ def study(
     given = {"envs": env, "algos": algo, "seconds": seconds, "steps": steps}
     asked = Grid.of(config, settings or {}, grid or {}, given | {"seed": seed, "seeds": seeds})
     with workshop(jobs, ray, progress, logger, tensorboard) as shop:
-        cells, path = asked.cells(workers), Path(out) if out else fresh_path("study")
+        cells, path = asked.cells(workers), user_path(out) if out else fresh_path("study")
         failures = {e.name: str(e.plan) for e in cells if isinstance(e.plan, TeamlensError)}
         for name, cause in failures.items():
             shop.bar.say(f"{name} cannot run: {cause}")
@@ -118,7 +120,7 @@ def _complete(
     def note_failure(chore: Chore, error: Exception) -> None:
         name = f"{chore.run.name}, seed {seeds_text(chore.seeds)}"
         failures[name] = describe(error)
-        shop.bar.give_up(chore.run, chore.seeds[0])
+        shop.bar.retire(chore.run, chore.seeds[0])
         shop.bar.say(f"{name} failed: {failures[name]}")
 
     # Seed by seed, so that a study that is stopped has something of every run.

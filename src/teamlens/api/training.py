@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, Any
 from teamlens.api.showing import write_report
 from teamlens.api.workshop import Workshop, workshop
 from teamlens.core.display import html_text
+from teamlens.core.files import user_path
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.opening import is_matrix
 from teamlens.envs.request import EnvLike
 from teamlens.runs.curve import curves_table
 from teamlens.runs.dispatch import chores_left
-from teamlens.runs.entrants import FreshRun, Setup, read_checkpoints, run_entrant
+from teamlens.runs.entrants import run_entrant
 from teamlens.runs.folder import REPORT, STUDY, RunFolder
 from teamlens.runs.keys import TRAINING, gather_keys
+from teamlens.runs.opening import read_checkpoints
 from teamlens.runs.progress import Listener, Logger
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.scores import Evaluation
+from teamlens.runs.setup import FreshRun, Setup
 from teamlens.runs.teachers import copy_teachers, teachers_of
 from teamlens.runs.training import extend_budget, parse_budget, plan_from_keys, prepare_resume
 from teamlens.runs.wording import seeds_text
@@ -107,7 +110,7 @@ def train(
         budget = parse_budget(seconds, steps)
         manifest = plan_from_keys(env, algo, keys, workers, budget, seed, seeds)
         teachers_of(manifest, Path())  # which refuses a teacher that does not fit
-        with RunFolder.create(Path(out) if out else None, manifest, copy_teachers) as folder:
+        with RunFolder.create(user_path(out) if out else None, manifest, copy_teachers) as folder:
             code = Setup(None if is_matrix(env) else env, algo=algo)
             return _complete(folder, code, report, shop)
 
@@ -131,11 +134,13 @@ def resume(
     """Finish a run or a study; or, given a new budget, train that much more on a fresh schedule."""
     budget, code = parse_budget(seconds, steps), Setup(env, algo=algo).for_team(run)
     with workshop(jobs, ray, progress, logger, tensorboard) as shop:
-        if Path(run, STUDY).exists():
+        if (user_path(run) / STUDY).exists():
             from teamlens.api.studying import resume_study
 
-            return resume_study(Path(run), replace(code, workers=workers), budget, report, shop)
-        with RunFolder.reopen(Path(run)) as folder:
+            return resume_study(
+                user_path(run), replace(code, workers=workers), budget, report, shop
+            )
+        with RunFolder.reopen(user_path(run)) as folder:
             prepare_resume(folder, code.env, code.algo, workers)
             extend_budget(folder, budget)
             return _complete(folder, code, report, shop)

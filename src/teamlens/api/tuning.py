@@ -9,11 +9,13 @@ from typing import Any
 from teamlens.api.defaults import TRIALS
 from teamlens.api.workshop import Workshop, workshop
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import user_path
 from teamlens.envs.foreign.crew import closing_workers
 from teamlens.envs.request import EnvLike
 from teamlens.runs.dispatch import compile_for
-from teamlens.runs.folder import fresh_path, locked
+from teamlens.runs.folder import locked
 from teamlens.runs.keys import TRAINING, alternatives, gather_keys
+from teamlens.runs.naming import fresh_path
 from teamlens.runs.progress import Listener, Progress
 from teamlens.runs.recipes import LearnerLike
 from teamlens.runs.training import parse_budget, plan_from_keys
@@ -74,7 +76,7 @@ def tune(
         problem = Problem.of(
             plan, algo, keys, team, search or {}, alternatives(keep), budget, seeds
         )
-        path = Path(out) if out else fresh_path(f"tune-{plan.env.name.split('/')[-1]}")
+        path = user_path(out) if out else fresh_path(f"tune-{plan.env.name.split('/')[-1]}")
         with locked(path):
             problem = replace(problem, episodes=claim(path, problem))
             try:
@@ -107,7 +109,7 @@ def _search(
         shop.listener(replace(progress, seed=start.seeds[0], share=min(progress.share, 0.999)))
 
     def ended(trial: Trial) -> None:
-        bar.give_up(Path(f"trial {trial.number}"), start.seeds[0])
+        bar.retire(Path(f"trial {trial.number}"), start.seeds[0])
         point = " ".join(f"{key}={setting_text(value)}" for key, value in trial.settings.items())
         result = trial.state if trial.score is None else number(trial.score)
         bar.say(f"Trial {trial.number}: {result}  {point}  {trial.failure or ''}".rstrip())

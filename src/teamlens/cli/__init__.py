@@ -6,7 +6,7 @@ import warnings
 from io import TextIOWrapper
 from typing import Any
 
-from teamlens.cli.commands import app
+from teamlens.cli.app import app
 from teamlens.core.errors import TeamlensError, TeamlensWarning
 
 _format_any = warnings.formatwarning

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES, EXPLAINED_EPISODES
@@ -19,24 +19,25 @@ from teamlens.cli.options import (
     Workers,
     pairs_from,
 )
-
-app = Typer()
+from teamlens.cli.terminal import show
 
 _LOGS = "For logs"
 Subject = Annotated[
     str,
     Argument(metavar="TEAM|LOG", help="A run, a log, or with --env a script or `file.py:policy`."),
 ]
-Episodes = Annotated[int, Option(help="Episodes for each test, if the budget allows.")]
+Episodes = Annotated[int, Option(help="The episodes to play, if the budget allows.")]
 Columns = Annotated[
     list[str] | None,
     Option("--column", metavar="OURS=YOURS", help="Such as episode=run_id.", rich_help_panel=_LOGS),
 ]
 Features = Annotated[
     list[str] | None,
-    Option(help="Columns known before the action, with commas between.", rich_help_panel=_LOGS),
+    Option(metavar="A,B", help="Columns known before the action.", rich_help_panel=_LOGS),
 ]
-Ignore = Annotated[list[str] | None, Option(help="Columns to leave out.", rich_help_panel=_LOGS)]
+Ignore = Annotated[
+    list[str] | None, Option(metavar="A,B", help="Columns to leave out.", rich_help_panel=_LOGS)
+]
 Time = Annotated[str | None, Option(help="A column of timestamps.", rich_help_panel=_LOGS)]
 Tick = Annotated[str | None, Option(help="A step's length, such as 5s.", rich_help_panel=_LOGS)]
 EpisodeBy = Annotated[
@@ -53,7 +54,6 @@ def _keywords(arguments: dict[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-@app.command()
 def diagnose(
     subject: Subject,
     env: EnvOption = None,
@@ -79,10 +79,9 @@ def diagnose(
 ) -> None:
     """Test whether a team coordinates, and who carries it."""
     diagnosis = teamlens.diagnose(**_keywords(locals()))
-    print(diagnosis.model_dump_json(indent=2)) if json else print_diagnosis(diagnosis)
+    show(diagnosis, json, print_diagnosis)
 
 
-@app.command()
 def explain(
     subject: Subject,
     env: EnvOption = None,
@@ -104,10 +103,9 @@ def explain(
 ) -> None:
     """Find what predicts how episodes end."""
     explanation = teamlens.explain(**_keywords(locals()))
-    print(explanation.model_dump_json(indent=2)) if json else print_explanation(explanation)
+    show(explanation, json, print_explanation)
 
 
-@app.command()
 def report(
     subject: Subject,
     env: EnvOption = None,

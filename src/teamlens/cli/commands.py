@@ -1,13 +1,13 @@
-"""One function per command, each a thin call of the Python function of the same name."""
+"""The commands for one run or game. Each calls the Python function of the same name."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Option
 
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES
-from teamlens.cli import analysis_commands, export_command, printing, study_commands
+from teamlens.cli import catalog, printing, study_commands
 from teamlens.cli.findings import print_diagnosis
 from teamlens.cli.options import (
     AlgoOption,
@@ -31,21 +31,7 @@ from teamlens.cli.options import (
     Workers,
     pairs_from,
 )
-
-app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.add_typer(analysis_commands.app)
-app.add_typer(export_command.app)
-
-
-app.add_typer(study_commands.app)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(version("teamlens"))
-        raise Exit
+from teamlens.cli.terminal import show
 
 
 def _print_run(run: "teamlens.Run") -> None:
@@ -58,16 +44,6 @@ def _print_run(run: "teamlens.Run") -> None:
         print("Report:", run.report)
 
 
-@app.callback()
-def teamlens_command(
-    version: Annotated[
-        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """Train teams of agents, and test whether they coordinate. Try `teamlens train kaz`."""
-
-
-@app.command()
 def train(
     env: EnvArgument,
     algo: LearnerOption = None,
@@ -104,13 +80,12 @@ def train(
     _print_run(run)
 
 
-@app.command()
 def resume(
     run: RunArgument,
     env: EnvOption = None,
     algo: AlgoOption = None,
-    seconds: Seconds = None,
-    steps: Steps = None,
+    seconds: Annotated[float | None, Option(help="Train each seed this many seconds more.")] = None,
+    steps: Annotated[float | None, Option(help="Train each seed this many steps more.")] = None,
     jobs: Jobs = None,
     workers: Workers = None,
     ray: Ray = None,
@@ -135,7 +110,6 @@ def resume(
     )
 
 
-@app.command()
 def evaluate(
     subject: TeamArgument,
     env: EnvOption = None,
@@ -170,13 +144,9 @@ def evaluate(
         algo=algo,
         workers=workers,
     )
-    if json:
-        print(result.model_dump_json(indent=2))
-    else:
-        printing.print_evaluation(result)
+    show(result, json, printing.print_evaluation)
 
 
-@app.command()
 def watch(
     team: TeamArgument,
     env: EnvOption = None,
@@ -202,7 +172,6 @@ def watch(
     print("Replay:", replay)
 
 
-@app.command()
 def check(
     env: EnvArgument,
     assignments: Assignments = None,
@@ -213,13 +182,9 @@ def check(
     """Show an environment's spaces, teams, speed, memory and faults."""
     settings = pairs_from(assignments, "--set")
     checkup = teamlens.check(env, settings=settings, config=config, workers=workers)
-    if json:
-        print(checkup.model_dump_json(indent=2))
-    else:
-        printing.print_checkup(checkup)
+    show(checkup, json, printing.print_checkup)
 
 
-@app.command()
 def solve(
     game: Annotated[
         str,
@@ -236,15 +201,10 @@ def solve(
     from teamlens.solvers.value_iteration import Solution
 
     solution = teamlens.solve(game, settings=pairs_from(assignments, "--set"), config=config)
-    if json:
-        print(solution.model_dump_json(indent=2))
-    elif isinstance(solution, Solution):
-        games.print_goal_solution(solution)
-    else:
-        games.print_game_solution(solution)
+    has_goal = isinstance(solution, Solution)
+    show(solution, json, games.print_goal_solution if has_goal else games.print_game_solution)
 
 
-@app.command()
 def tournament(
     game: Annotated[
         str, Argument(metavar="GAME", help="As for `train`, with two teams or agents.")
@@ -274,22 +234,16 @@ def tournament(
         config=config,
         workers=workers,
     )
-    if json:
-        print(result.model_dump_json(indent=2))
-    else:
-        games.print_tournament(result)
+    show(result, json, games.print_tournament)
 
 
-@app.command("list")
 def list_names(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="An environment, a learner or `spec`.")
+        str | None, Argument(metavar="NAME", help="An environment, a learner or `spec`.")
     ] = None,
 ) -> None:
     """List the environments and learners; or one's settings, and the learners that fit a game."""
-    from teamlens.cli import games
-
     if name is None:
-        games.print_catalog(teamlens.list())
+        catalog.print_catalog(teamlens.list())
     else:
-        games.print_listing(*teamlens.list(name))
+        catalog.print_listing(*teamlens.list(name))

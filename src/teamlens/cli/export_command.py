@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import teamlens
 from teamlens.cli.options import AlgoOption
 
-app = Typer()
 
-
-@app.command()
 def export(
     run: Annotated[str, Argument(metavar="RUN", help="A run folder, or RUN/seed-K.")],
     onnx: Annotated[Path, Option(metavar="DIR", help="The folder for the files.")],

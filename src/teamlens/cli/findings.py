@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from teamlens.cli.printing import print_table, say
+from teamlens.cli.terminal import print_table, say
 from teamlens.runs.wording import MOST_LISTED_FEATURES, description_text, effect_text, number
 
 if TYPE_CHECKING:

@@ -37,9 +37,7 @@ Workers = Annotated[
     int | None,
     Option(help="Processes for a Python environment. Default: one per core; 0 stays in this one."),
 ]
-Jobs = Annotated[
-    int | None, Option(help="How many seeds or trials train at once. Default: one per core.")
-]
+Jobs = Annotated[int | None, Option(help="How many to train at once. Default: one per core.")]
 Ray = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster to train on.")]
 TensorBoard = Annotated[
     bool, Option("--tensorboard", help="Write the learning curves for TensorBoard too.")
@@ -58,11 +56,15 @@ Assignments = Annotated[
 NoReport = Annotated[bool, Option("--no-report", help="Skip the evaluation and the report.")]
 
 
-def pairs_from(assignments: list[str] | None, flag: str) -> dict[str, str]:
-    pairs = {}
+def pairs_from(assignments: list[str] | None, flag: str, adds_up: bool = False) -> dict[str, str]:
+    """With `adds_up`, a key that comes again gets further values."""
+    pairs: dict[str, str] = {}
     for assignment in assignments or []:
-        key, equals, value = assignment.partition("=")
+        key, equals, value = map(str.strip, assignment.partition("="))
         if not equals:
             raise TeamlensError(f"{flag} takes KEY=VALUE, and {assignment!r} has no '='.")
-        pairs[key] = value.strip()
+        if pairs.setdefault(key, value) != value:
+            if not adds_up:
+                raise TeamlensError(f"{key} is given twice, as {pairs[key]} and as {value}.")
+            pairs[key] += f",{value}"
     return pairs

@@ -1,22 +1,16 @@
-"""Results as tables in the terminal."""
+"""Evaluations and checkups in the terminal."""
 
-import textwrap
-from collections.abc import Iterable
-from itertools import accumulate, groupby
-from shutil import get_terminal_size
+from itertools import groupby
 from typing import TYPE_CHECKING
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-
+from teamlens.cli.terminal import print_table, say
 from teamlens.runs.wording import (
     contenders,
     count,
     further_tables,
-    interval_note,
     number,
     score_rows,
+    scores_caption,
 )
 
 if TYPE_CHECKING:
@@ -28,7 +22,7 @@ if TYPE_CHECKING:
 def print_evaluation(evaluation: "Evaluation") -> None:
     if backtest := getattr(evaluation, "backtest", None):
         return _print_backtest(backtest)
-    print(f"Return per episode of {evaluation.env}. {interval_note(evaluation)}")
+    print(scores_caption(evaluation))
     print_table(["", *contenders(evaluation)], score_rows(evaluation), numeric=True)
     for titles, rows in further_tables(evaluation):
         print_table(titles, rows, numeric=True)
@@ -74,33 +68,3 @@ def print_checkup(checkup: "Checkup") -> None:
         )
     for remark in checkup.remarks:
         print(f"- {remark}")
-
-
-def print_table(
-    titles: list[str], rows: Iterable[list[str]], numeric: bool = False, tight: bool = False
-) -> None:
-    """Text wraps. Numbers that do not fit go on in a second table."""
-    console, rows = Console(markup=False, emoji=False, highlight=False), list(rows)
-    widths = accumulate(2 + max(map(len, column)) for column in zip(titles, *rows, strict=True))
-    shown = max(2, sum(width <= console.width for width in widths)) if numeric else len(titles)
-    table = Table(
-        box=box.SIMPLE_HEAD, collapse_padding=numeric or tight, pad_edge=not (numeric or tight)
-    )
-    for index, title in enumerate(titles[:shown]):
-        justify = "right" if numeric and index else "left"
-        table.add_column(title, justify=justify, no_wrap=not index, overflow="fold")  # type: ignore[arg-type]
-    for row in rows:
-        table.add_row(*row[:shown])
-    console.print(table)
-    if titles[shown:]:
-        rest = [[row[0], *row[shown:]] for row in (titles, *rows)]
-        print_table(rest[0], rest[1:], numeric)
-
-
-def say(text: str, indent: str = "") -> None:
-    width = min(100, get_terminal_size().columns)
-    print(
-        textwrap.fill(
-            text, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
-        )
-    )

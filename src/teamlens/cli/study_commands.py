@@ -5,17 +5,15 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Exit, Option
 
 import teamlens
 from teamlens.api.defaults import BUDGET, EPISODES, TRIALS
 from teamlens.cli.options import (
-    AlgoOption,
     Assignments,
     Budget,
     Config,
     EnvArgument,
-    EnvOption,
     EpisodeSeed,
     FirstSeed,
     Jobs,
@@ -30,19 +28,16 @@ from teamlens.cli.options import (
     Workers,
     pairs_from,
 )
-from teamlens.cli.printing import print_table, say
+from teamlens.cli.terminal import print_table, say, show
 
 if TYPE_CHECKING:
     from teamlens.studies.compare.results import Comparison
 
-app = Typer()
 
-
-@app.command()
 def study(
     envs: Annotated[
         list[str] | None,
-        Argument(metavar="[ENV]...", help="Environments as for `train`, or one study's TOML file."),
+        Argument(metavar="ENV", help="Environments as for `train`, or one study's TOML file."),
     ] = None,
     algo: Annotated[
         str | None, Option(help="Learners to try, with commas. a+b gives each seat its own.")
@@ -55,7 +50,9 @@ def study(
     seed: Annotated[int | None, Option(help="The first seed. Default: 0.")] = None,
     seeds: Annotated[int | None, Option(help="Seeds for each run. Default: 5.")] = None,
     assignments: Assignments = None,
-    config: Config = None,
+    config: Annotated[
+        Path | None, Option(help="A TOML file of keys, the study and its grid.")
+    ] = None,
     out: Annotated[
         Path | None, Option(help="The study's folder, new or to go on with. Default: one in runs/.")
     ] = None,
@@ -69,7 +66,7 @@ def study(
     done = teamlens.study(
         envs or None,
         algo,
-        grid=pairs_from(grid, "--grid"),
+        grid=pairs_from(grid, "--grid", adds_up=True),
         seconds=seconds,
         steps=steps,
         seed=seed,
@@ -86,9 +83,8 @@ def study(
     print_study(done)
 
 
-@app.command()
 def compare(
-    runs: Annotated[list[str], Argument(metavar="RUN...", help="Runs, RUN/seed-K or studies.")],
+    runs: Annotated[list[str], Argument(metavar="RUN", help="Runs, RUN/seed-K or studies.")],
     team: Team = None,
     episodes: Annotated[
         int | None, Option(help=f"For each seed. Default: {EPISODES}, within the budget.")
@@ -101,8 +97,8 @@ def compare(
     no_report: Annotated[
         bool, Option("--no-report", help="Skip the diagnostics, and write nothing.")
     ] = False,
-    env: EnvOption = None,
-    algo: AlgoOption = None,
+    env: Annotated[str | None, Option(help="The runs' own environments, with commas.")] = None,
+    algo: Annotated[str | None, Option(help="The runs' own learners, with commas.")] = None,
     workers: Workers = None,
     json: Json = False,
 ) -> None:
@@ -119,19 +115,19 @@ def compare(
         algo=algo,
         workers=workers,
     )
-    print(comparison.model_dump_json(indent=2)) if json else _print_comparison(comparison)
+    show(comparison, json, _print_comparison)
 
 
-@app.command()
 def tune(
     env: EnvArgument,
     algo: LearnerOption = None,
     trials: Annotated[int, Option(help="How many to have in all.")] = TRIALS,
-    seconds: Seconds = None,
-    steps: Steps = None,
+    seconds: Annotated[float | None, Option(help="A trial's budget, in seconds.")] = None,
+    steps: Annotated[float | None, Option(help="A trial's budget, in environment steps.")] = None,
     seed: FirstSeed = 0,
     seeds: Annotated[
-        int | None, Option(help="Seeds for each trial. Default: 1, or in a classical game 20.")
+        int | None,
+        Option(help="Seeds for each trial. Default: 1, or in a classical game up to 20."),
     ] = None,
     search: Annotated[
         list[str] | None,
@@ -161,7 +157,7 @@ def tune(
         steps=steps,
         seed=seed,
         seeds=seeds,
-        search=pairs_from(search, "--search"),
+        search=pairs_from(search, "--search", adds_up=True),
         keep=",".join(keep or ()),
         team=team,
         settings=pairs_from(assignments, "--set"),
@@ -177,7 +173,7 @@ def tune(
     for sentence in tuning.sentences:
         say(sentence)
     words = ["teamlens", "train", env, *["--algo", algo or ""] * bool(algo), "--config"]
-    return print("Next:", shlex.join([*words, str(tuning.config)]))
+    return print("Next:", shlex.join([*words, tuning.config.as_posix()]))
 
 
 def print_study(done: "teamlens.Study") -> None:

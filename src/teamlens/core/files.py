@@ -3,6 +3,7 @@
 import io
 import os
 import secrets
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from teamlens.core.errors import TeamlensError
 
 PARTIAL_FILES = ".*.partial"
+_RENAMES_ON_WINDOWS = 40
 
 
 class Input(NamedTuple):
@@ -61,10 +63,20 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
-            partial.replace(path)
+            _rename(partial, path)
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _rename(source: Path, target: Path) -> None:
+    """Windows refuses while someone reads the target, which is soon over."""
+    for _ in range(_RENAMES_ON_WINDOWS * (os.name == "nt")):
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
+    source.replace(target)
 
 
 def write_file(path: Path, content: bytes) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from teamlens.core.arrays import Array
 from teamlens.core.plain import PlainData
 
 
@@ -41,13 +42,18 @@ def estimate_crossed_mean(table: ArrayLike) -> Estimate:
     if min(seeds, episodes) < 2:
         return estimate_mean(values.ravel())
     by_seed, by_episode = values.mean(axis=1), values.mean(axis=0)
-    residuals = values - by_seed[:, None] - by_episode + values.mean()
-    noise = (residuals**2).sum() / ((seeds - 1) * (episodes - 1))
+    noise = residual_variance(values)
     between = by_seed.var(ddof=1) / seeds
     shared = max(0.0, by_episode.var(ddof=1) - noise / seeds) / episodes
     spread = between**2 / (seeds - 1) + shared**2 / (episodes - 1)
     freedom = (between + shared) ** 2 / spread if spread else 1
     return around(float(values.mean()), float(between + shared), float(freedom))
+
+
+def residual_variance(table: Array) -> float:
+    """What neither the rows nor the columns account for."""
+    residuals = table - table.mean(axis=1, keepdims=True) - table.mean(axis=0) + table.mean()
+    return float((residuals**2).sum() / ((table.shape[0] - 1) * (table.shape[1] - 1)))
 
 
 def around(mean: float, variance: float, freedom: float) -> Estimate:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import count
 from unicodedata import normalize
 
-from teamlens.runs.folder import slug
+from teamlens.runs.naming import slug
 
 _MOST_BYTES = 200
 _DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

@@ -14,8 +14,9 @@ from teamlens.core.policy import Controller
 from teamlens.envs.pursuit.game import EVENTS
 from teamlens.envs.pursuit.grid.env import Pursuit
 from teamlens.envs.pursuit.grid.features import FEATURES
-from teamlens.runs.entrants import Setup, TeamLike, resolve_team
+from teamlens.runs.entrants import TeamLike, resolve_team
 from teamlens.runs.manifest import LARGEST_SEED
+from teamlens.runs.setup import Setup
 
 _TEAM_FEATURES = ("clustering", "cornering", "samurai_to_exit", "samurai_stamina")
 

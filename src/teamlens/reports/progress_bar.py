@@ -77,7 +77,7 @@ class ProgressBar:
             self._display.remove_task(self._tasks.pop(key))
         self._display.refresh()
 
-    def give_up(self, run: Path, seed: int) -> None:
+    def retire(self, run: Path, seed: int) -> None:
         """It ends short of its budget."""
         self._done += 1
         if (run, seed) in self._tasks:

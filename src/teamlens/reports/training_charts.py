@@ -74,11 +74,14 @@ def _band(curves: pl.DataFrame, column: str) -> list[Figure]:
 
 
 def _line(name: str, curve: pl.DataFrame, column: str, colour: str, lines: int) -> Figure:
-    kept = curve.reverse().gather_every(1 + len(curve) * lines // _MOST_POINTS).reverse()
+    stride = 1 + len(curve) * lines // _MOST_POINTS
+    steps, values = (
+        curve[each].reverse().gather_every(stride).reverse() for each in ("steps", column)
+    )
     return {
         "name": escape(name),
-        "x": kept["steps"].to_list(),
-        "y": kept[column].round_sig_figs(4).to_list(),
-        "mode": "lines" if len(kept) > 1 else "markers",
+        "x": steps.to_list(),
+        "y": values.round_sig_figs(4).to_list(),
+        "mode": "lines" if len(steps) > 1 else "markers",
         "line": {"color": colour, "width": 1.8},
     }

@@ -56,7 +56,7 @@ class Curve:
         ]
 
     def is_due(self, position: Position, last: bool) -> bool:
-        covered = position.steps - (self._rows[-1][0, 0] if self._rows else 0)
+        covered = position.steps - (self._latest("steps")[0] if self._rows else 0)
         episodes = self._sums[:, 0].sum()
         is_full = episodes >= self._enough_episodes and covered >= _LEAST_SHARE * position.steps
         return bool(is_full or (last and episodes))
@@ -94,9 +94,9 @@ class Curve:
 
     def latest_returns(self) -> dict[str, float]:
         """Over all seeds."""
-        if not self._rows or not (episodes := self._rows[-1][:, 2]).any():
+        if not self._rows or not (episodes := self._latest("episodes")).any():
             return {}
-        returns = np.nan_to_num(self._rows[-1][:, 4 : 4 + len(self._spec.teams)])
+        returns = np.nan_to_num(np.transpose([self._latest(f"team/{t}") for t in self._spec.teams]))
         return dict(
             zip(self._spec.teams, (episodes @ returns / episodes.sum()).tolist(), strict=True)
         )
@@ -113,6 +113,10 @@ class Curve:
         """The arrays, not copies, in which the next row adds up."""
         arrays = {"sums": self._sums, "chances": self._chances, "regrets": self._regrets}
         return arrays | {"running": self._running} if with_episodes else arrays
+
+    def _latest(self, column: str) -> Array:
+        """By seed."""
+        return self._rows[-1][:, self._columns.index(column)]
 
     def _by_seed(self, by_lane: Array) -> Array:
         if len(by_lane) == self._seeds:

@@ -120,9 +120,7 @@ def _new_rows(chore: Chore, before: Checkpoint | None, after: Checkpoint) -> lis
         return []
     manifest, rows = chore.folder.manifest, after.curve.since(len(before.curve) if before else 0)
     frame = rows.frame([seed for seed in chore.seeds for _ in range(len(rows))])
-    period = (
-        {"period": manifest.period % manifest.spec.periods + 1} if manifest.spec.history else {}
-    )
+    period = {"period": manifest.period_number} if manifest.spec.history else {}
     return [{"run": chore.run, **period, **row} for row in frame.iter_rows(named=True)]
 
 

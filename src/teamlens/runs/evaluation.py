@@ -10,10 +10,10 @@ from teamlens.core.errors import TeamlensError
 from teamlens.core.policy import Lineup
 from teamlens.core.settings import Settings, parse_settings
 from teamlens.core.spec import Spec
+from teamlens.runs.allowance import affordable_episodes
 from teamlens.runs.entrants import Entrant
 from teamlens.runs.manifest import LARGEST_SEED
 from teamlens.runs.measuring import pair_measures
-from teamlens.runs.pace import affordable_episodes
 from teamlens.runs.playing import play_episodes
 from teamlens.runs.scores import Evaluation, Scores, SeedScores, score
 from teamlens.runs.tally import Totals
@@ -40,7 +40,7 @@ def fresh_episodes(seed: int, count: int = 1, first: int = 0) -> Episodes:
     return Episodes(asked.seed, "test", asked.episode, asked.episode + asked.episodes)
 
 
-def on_offer(entrant: Entrant, episodes: Episodes) -> Episodes:
+def available_episodes(entrant: Entrant, episodes: Episodes) -> Episodes:
     """A history has only so many tests, and playing them twice would feign more evidence."""
     history = entrant.env.spec.history
     return episodes.part(0, len(history.starts)) if history else episodes

@@ -2,25 +2,27 @@
 
 import io
 import json
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
-from pydantic_core import to_json
 
 from teamlens.core.errors import TeamlensError
-from teamlens.core.files import PARTIAL_FILES, write_file
+from teamlens.core.files import PARTIAL_FILES, write_file, writing
 from teamlens.runs.checkpoint import Checkpoint, Position
-from teamlens.runs.checksums import json_object, sealed, unsealed
-from teamlens.runs.manifest import FORMAT, Manifest
+from teamlens.runs.manifest import Manifest
+from teamlens.runs.naming import fresh_path
+from teamlens.runs.records import (
+    damaged,
+    read_record,
+    read_saved,
+    write_record,
+)
 
 MANIFEST, REPORT, CHECKPOINT, CURVE = (
     "run.json",
@@ -30,7 +32,6 @@ MANIFEST, REPORT, CHECKPOINT, CURVE = (
 )
 STUDY, TUNING = "study.json", "tuning.json"
 SEED_PREFIX = "seed-"
-_LONGEST_NAME = 100
 
 
 class RunFolder:
@@ -43,7 +44,7 @@ class RunFolder:
         file = path / MANIFEST
         if not file.exists():
             if any(path.glob(f"{SEED_PREFIX}*/{CHECKPOINT}")):
-                raise _damaged(file, "it is missing")
+                raise damaged(file, "it is missing")
             if (path / STUDY).exists():
                 raise TeamlensError(
                     f"{path} is a study. Name one of the runs in it, or use `teamlens compare`."
@@ -65,9 +66,9 @@ class RunFolder:
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "contents"
-            raise _damaged(file, f"{place}: {fault['msg']}") from None
+            raise damaged(file, f"{place}: {fault['msg']}") from None
         except ValueError as error:
-            raise _damaged(file, str(error)) from None
+            raise damaged(file, str(error)) from None
 
     @classmethod
     @contextmanager
@@ -137,14 +138,14 @@ class RunFolder:
         file = self._file(seeds, CHECKPOINT)
         if not file.exists():
             if self._file(seeds, CURVE).exists():
-                raise _damaged(file, "it is missing")
+                raise damaged(file, "it is missing")
             return None
         try:
-            checkpoint = Checkpoint.from_bytes(_read(file))
+            checkpoint = Checkpoint.from_bytes(read_saved(file))
         except ValueError as error:
-            raise _damaged(file, str(error)) from None
+            raise damaged(file, str(error)) from None
         if checkpoint.fingerprint != self.manifest.fingerprint(seeds):
-            raise _damaged(file, f"it was trained with other settings than {MANIFEST} gives")
+            raise damaged(file, f"it was trained with other settings than {MANIFEST} gives")
         return checkpoint
 
     def is_finished(self, position: Position) -> bool:
@@ -157,7 +158,7 @@ class RunFolder:
 
 
 def resume_command(path: Path) -> str:
-    return f"`teamlens resume {shlex.quote(str(path))}`"
+    return f"`teamlens resume {shlex.quote(path.as_posix())}`"
 
 
 def check_vacant(path: Path, but_for: str = "") -> None:
@@ -172,44 +173,6 @@ def check_vacant(path: Path, but_for: str = "") -> None:
             raise TeamlensError(f"{path} already holds a {name}. Choose another --out.")
 
 
-def write_record(file: Path, fields: dict[str, Any]) -> None:
-    write_file(file, to_json(sealed(fields), indent=1))
-
-
-def read_record(file: Path) -> dict[str, Any]:
-    """Of a run, a study or a search. Raises ValueError, with the cause, if it is damaged."""
-    fields = json_object(_read(file))
-    if isinstance(number := fields.get("format"), int) and number > FORMAT:
-        raise TeamlensError(
-            f"{file} was written by a newer teamlens (format {number}; this version reads up to "
-            f"{FORMAT}). Upgrade teamlens to open it."
-        )
-    return unsealed(fields)
-
-
-def _read(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except FileNotFoundError:
-        raise _damaged(file, "it is missing") from None
-    except OSError as error:
-        raise TeamlensError(f"Cannot read {file}: {error.strerror}.") from None
-
-
-def _damaged(file: Path, cause: str) -> TeamlensError:
-    return TeamlensError(
-        f"{file} is damaged: {cause}. Nothing was changed; restore it from a copy, or train again."
-    )
-
-
-@contextmanager
-def _writing_in(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise TeamlensError(f"Cannot write in {path}: {error.strerror}.") from None
-
-
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """The runs of a study share its lock, since they may be more than a process can hold open."""
@@ -217,7 +180,7 @@ def locked(path: Path) -> Iterator[None]:
     # The operating system holds the lock, so a killed process leaves none behind.
     lock = FileLock(holder / ".lock", timeout=0)
     is_ours = (path / MANIFEST).exists() or (path / STUDY).exists()
-    with _writing_in(path):
+    with writing(path):
         path.mkdir(parents=True, exist_ok=True)
         try:
             lock.acquire()
@@ -232,24 +195,3 @@ def locked(path: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def slug(text: str) -> str:
-    """Safe as a file's name on any system, and in a shell."""
-    return re.sub(r"[^\w.=-]+", "-", text).strip("-_.")[:_LONGEST_NAME] or "run"
-
-
-def fresh_path(subject: str) -> Path:
-    stem = f"{slug(subject.split('/')[-1])}-{datetime.now():%Y%m%d-%H%M%S}"
-    paths = (Path("runs", f"{stem}-{number}" if number > 1 else stem) for number in count(1))
-    return next(path for path in paths if _claim(path))
-
-
-def _claim(path: Path) -> bool:
-    with _writing_in(path.parent):
-        path.parent.mkdir(exist_ok=True)
-        try:
-            path.mkdir()
-        except FileExistsError:
-            return False
-    return True

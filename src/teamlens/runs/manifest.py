@@ -95,6 +95,11 @@ class Manifest(PlainData):
         return Budget(steps=steps, seconds=seconds)
 
     @property
+    def period_number(self) -> int:
+        """From 1."""
+        return self.period % self.spec.periods + 1
+
+    @property
     def is_bound(self) -> bool:
         return trains_bound(self.spec, self.learners)
 

@@ -3,6 +3,7 @@
 A recipe read from a run folder runs no code that it names. The caller must hand that over again.
 """
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -73,6 +74,12 @@ class EnvRecipe(Recipe):
             key: self._originals.get(key) or self._copy(key) for key in self.inputs
         }
 
+    @property
+    def task_facts(self) -> dict[str, Any]:
+        """By key: those that say what the game is, and not how it was run."""
+        unrelated = ("state", "step_cost", "timeout")
+        return {f"spec.{key}": each for key, each in self.facts.items() if key not in unrelated}
+
     def _copy(self, key: str) -> str:
         file = self._home / self.settings[key]
         if (
@@ -90,7 +97,7 @@ class EnvRecipe(Recipe):
     @property
     def source(self) -> str:
         if not is_trusted(self.name):
-            raise _needs_code("--env", self.name)
+            raise needs_code("--env", self.name)
         return self.name
 
     @property
@@ -132,7 +139,7 @@ class LearnerRecipe(Recipe):
     @property
     def kind(self) -> type[Learner]:
         if self._kind is None and ":" in self.name:
-            raise _needs_code("--algo", self.name)
+            raise needs_code("--algo", self.name)
         return self._kind or LEARNERS[self.name]
 
     def frozen(self, spec: Spec, weights: Tree) -> Policy:
@@ -169,8 +176,8 @@ def each_learner(algo: LearnerLike) -> list[OneLearner]:
     )
 
 
-def _needs_code(flag: str, name: str) -> TeamlensError:
+def needs_code(flag: str, *names: str) -> TeamlensError:
     return TeamlensError(
-        f"This run was trained with your own code, which opening a run never starts by itself. "
-        f"If you trust it, add `{flag} {name}` (in Python, {flag[2:]}=...)."
+        "Training used your own code, which opening a run never starts by itself. If you trust it, "
+        f"add `{flag} {shlex.quote(','.join(names))}` (in Python, {flag[2:]}=...)."
     )

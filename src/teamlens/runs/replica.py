@@ -19,7 +19,7 @@ from teamlens.runs.curve import Curve
 from teamlens.runs.league import League
 from teamlens.runs.manifest import Manifest
 from teamlens.runs.recipes import LearnerRecipe
-from teamlens.runs.teaching import Taught
+from teamlens.runs.taught_policy import Taught
 
 
 class Pace(NamedTuple):

@@ -54,8 +54,7 @@ class Evaluation(Scores):
     def _repr_html_(self) -> str:
         scores = ["", *wording.contenders(self)], wording.score_rows(self)
         tables = (html_table(*each) for each in (scores, *wording.further_tables(self)))
-        note = f"Return per episode of {self.env}. {wording.interval_note(self)}"
-        return html_text(note) + "".join(tables)
+        return html_text(wording.scores_caption(self)) + "".join(tables)
 
     def beside(self, baseline: str, team: str) -> Scores:
         """The games in which `team` has the same opponents as in that baseline's own."""

@@ -107,5 +107,5 @@ class _Spender:
             place.seconds,
             self._replica.curve.latest_returns(),
             len(job.seeds),
-            f"{job.manifest.period % periods + 1} of {periods}" * (periods > 1),
+            f"{job.manifest.period_number} of {periods}" * (periods > 1),
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teamlens.core.arrays import Array, Tree
+from teamlens.core.arrays import Array
 from teamlens.core.batch import NO_EPISODE, Batch
 from teamlens.core.kernels import kernel
 from teamlens.core.spec import Spec
@@ -50,10 +50,6 @@ class Tally:
         self._set_aside()
         parts, self._full = self._full, []
         return join_totals(parts)
-
-    def running(self) -> Tree:
-        """The arrays, not copies, that hold the episodes under way."""
-        return self._running._asdict()
 
     def _set_aside(self) -> None:
         self._full.append(self._finished.select(slice(self._count)))

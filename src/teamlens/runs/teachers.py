@@ -10,9 +10,11 @@ from teamlens.core.errors import TeamlensError, unknown
 from teamlens.core.files import user_path
 from teamlens.core.learner import TeacherSettings
 from teamlens.runs.checkpoint import Checkpoint, checksum
-from teamlens.runs.entrants import open_seeds, read_checkpoints, run_entrant
-from teamlens.runs.folder import RunFolder, slug
+from teamlens.runs.entrants import run_entrant
+from teamlens.runs.folder import RunFolder
 from teamlens.runs.manifest import Manifest
+from teamlens.runs.naming import slug
+from teamlens.runs.opening import open_seeds, read_checkpoints
 
 TEACHERS = "teachers"
 

@@ -18,7 +18,7 @@ from teamlens.core.spec import Spec
 from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.opening import env_name, is_matrix, is_trusted
 from teamlens.envs.request import FOREIGN_LEARNER, EnvLike
-from teamlens.runs.fit import check_fit
+from teamlens.runs.compatibility import check_fit
 from teamlens.runs.folder import RunFolder
 from teamlens.runs.keys import Sections
 from teamlens.runs.manifest import LARGEST_SEED, Budget, Manifest, trains_bound

@@ -79,6 +79,10 @@ def interval_note(evaluation: "Evaluation") -> str:
     return note
 
 
+def scores_caption(evaluation: "Evaluation") -> str:
+    return f"Return per episode of {evaluation.env}. {interval_note(evaluation)}"
+
+
 def score_rows(evaluation: "Evaluation") -> list[list[str]]:
     """A label, then one cell for each of the `contenders`. Agents' labels are indented."""
     every = contenders(evaluation).values()
@@ -147,8 +151,12 @@ def further_tables(evaluation: "Evaluation") -> list[tuple[list[str], list[list[
 
 def range_text(measured: Any) -> str:
     """For anything with an `effect` and its `low` and `high`."""
-    ends = "" if measured.low is None else f" ({number(measured.low)} to {number(measured.high)})"
-    return number(measured.effect) + ends
+    return with_interval(measured.effect, measured.low, measured.high)
+
+
+def with_interval(value: float, low: float | None, high: float | None) -> str:
+    ends = "" if low is None or high is None else f" ({number(low)} to {number(high)})"
+    return number(value) + ends
 
 
 def effect_text(finding: Any) -> str:

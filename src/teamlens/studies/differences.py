@@ -8,8 +8,9 @@ import numpy as np
 
 from teamlens.analysis.findings import ALPHA, holm, t_part
 from teamlens.core.arrays import Array
+from teamlens.core.intervals import residual_variance
 from teamlens.core.plain import PlainData
-from teamlens.runs.wording import number
+from teamlens.runs.wording import with_interval
 
 Outcome = Literal["better", "worse", "no difference found", "too few seeds to tell"]
 TOO_FEW: Outcome = "too few seeds to tell"
@@ -41,20 +42,13 @@ class Difference(PlainData):
 
     @property
     def sentence(self) -> str:
-        first, second, gap = self.first, self.second, number(abs(self.difference))
+        first, second = self.first, self.second
         if self.verdict == TOO_FEW:
             return f"{first} against {second}: {TOO_FEW}. Four of each can be enough."
-        assert self.low is not None and self.high is not None
+        gap = with_interval(self.difference, self.low, self.high)
         if self.verdict == "no difference found":
-            return (
-                f"No difference found between {first} and {second}: the gap is "
-                f"{number(self.difference)} ({number(self.low)} to {number(self.high)})."
-            )
-        ends = sorted(map(abs, (self.low, self.high)))
-        return (
-            f"{first} is {self.verdict} than {second}, by {gap} "
-            f"({number(ends[0])} to {number(ends[1])})."
-        )
+            return f"No difference found between {first} and {second}: the gap is {gap}."
+        return f"{first} is {self.verdict} than {second}: the gap is {gap}."
 
 
 def judge_pairings(pairings: Sequence[Pairing], untested: int = 0) -> list[Difference]:
@@ -106,9 +100,6 @@ def _measured(pairing: Pairing) -> Difference:
 
 def _shared_luck(first: Array, second: Array) -> tuple[float, int]:
     """The variance of the gap from episode to episode, less what single seeds add to it."""
-    episodes, noise = first.shape[1], 0.0
-    for each in (first, second):
-        residuals = each - each.mean(axis=0) - each.mean(axis=1, keepdims=True) + each.mean()
-        noise += (residuals**2).sum() / ((len(each) - 1) * (episodes - 1) * len(each))
+    episodes, noise = first.shape[1], sum(residual_variance(e) / len(e) for e in (first, second))
     by_episode = (first.mean(axis=0) - second.mean(axis=0)).var(ddof=1)
     return max(0.0, by_episode - noise) / episodes, episodes - 1

@@ -17,9 +17,9 @@ from teamlens.core.settings import Settings, parse_settings, plain_key
 from teamlens.envs import ENVIRONMENTS
 from teamlens.envs.opening import MATRIX, env_name, is_matrix
 from teamlens.envs.request import EnvLike
-from teamlens.runs.folder import slug
 from teamlens.runs.keys import TRAINING, alternatives, dotted_keys, gather_keys
 from teamlens.runs.manifest import Budget, Manifest
+from teamlens.runs.naming import slug
 from teamlens.runs.recipes import EnvRecipe, LearnerLike, OneLearner, each_learner, learner_kind
 from teamlens.runs.sides import check_keys_used, keys_for
 from teamlens.runs.teachers import teachers_of

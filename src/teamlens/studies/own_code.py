@@ -1,17 +1,15 @@
 """Hands each of several runs the user's own code that it was trained with."""
 
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from teamlens.core.code import name_for
-from teamlens.core.errors import TeamlensError
 from teamlens.envs.opening import env_name, is_trusted
 from teamlens.learners import LEARNERS
-from teamlens.runs.entrants import Setup
 from teamlens.runs.manifest import Manifest
-from teamlens.runs.recipes import each_learner
+from teamlens.runs.recipes import each_learner, needs_code
+from teamlens.runs.setup import Setup
 from teamlens.studies.grid import environments
 
 
@@ -39,9 +37,5 @@ def _by_name(
     if len(wanted) == len(offered) == 1:
         return {wanted[0]: offered[0]}
     if any(name not in found for name in wanted):
-        raise TeamlensError(
-            "These runs were trained with your own code, which opening a run never starts by "
-            f"itself. If you trust it, add `{flag} {shlex.quote(','.join(wanted))}` (in Python, "
-            f"{flag[2:]}=[...])."
-        )
+        raise needs_code(flag, *wanted)
     return found

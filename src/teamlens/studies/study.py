@@ -1,13 +1,15 @@
 """A study on disk: a list of ordinary run folders, which lie beside it."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.plain import PlainData
-from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant, read_record, write_record
+from teamlens.runs.folder import MANIFEST, STUDY, RunFolder, check_vacant
 from teamlens.runs.manifest import FORMAT, Manifest
+from teamlens.runs.records import read_record, write_record
 from teamlens.runs.teachers import copy_teachers, naming_copies
 from teamlens.runs.training import prepare_resume
 from teamlens.studies.grid import Cell
@@ -83,6 +85,7 @@ def choices_of(manifest: Manifest) -> dict[str, Any]:
         "the seeds": f"{manifest.seeds[0]} to {manifest.seeds[-1]}",
         "a budget of": ", ".join(f"{v:,} {k}" for k, v in manifest.budgets[0] if v),
         "the learners": ", ".join(each.name for each in manifest.learners.values()),
+        **json.loads(json.dumps(manifest.env.task_facts)),
         **{f"env.{key}": value for key, value in plain["env"]["settings"].items()},
         **{
             f"algo.{side}.{key}": value

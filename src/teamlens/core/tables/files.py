@@ -69,7 +69,8 @@ def open_table(path: Path, expected: Collection[str], retitle: Retitle | None = 
         if ending == ".parquet":
             return Table(path, _named(pl.scan_parquet(path, glob=False), path))
         if ending in (".jsonl", ".ndjson"):
-            return Table(path, _named(pl.scan_ndjson(path, infer_schema_length=None), path))
+            rows = pl.scan_ndjson(path.open("rb"), infer_schema_length=None)  # a name is a pattern
+            return Table(path, _named(rows, path))
         return _open_delimited(path, expected, retitle)
 
 

@@ -43,6 +43,7 @@ class Process:
             env=_QUIET_AND_SINGLE_THREADED | dict(os.environ) | dict(variables),
             # Ctrl-C then reaches only the trainer, which still needs its workers in order to save.
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self._write(pickle.dumps((sys.path, host)))
 

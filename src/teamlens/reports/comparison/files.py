@@ -12,8 +12,9 @@ from teamlens.core.files import write_file
 from teamlens.reports.comparison.figures import MOST_LINES, draw_figures
 from teamlens.reports.comparison.markup import as_latex, as_markdown
 from teamlens.reports.pages import render
-from teamlens.runs.folder import REPORT, slug
+from teamlens.runs.folder import REPORT
 from teamlens.runs.log_file import without_formulas
+from teamlens.runs.naming import slug
 from teamlens.studies.compare import tables
 from teamlens.studies.compare.curves import marl_eval_data
 from teamlens.studies.compare.results import Comparison

@@ -12,7 +12,7 @@ from teamlens.analysis.findings import listed
 from teamlens.core.arrays import Array
 from teamlens.core.env import Episodes
 from teamlens.core.intervals import estimate_mean
-from teamlens.runs.evaluation import check_size, fit_to_budget, on_offer
+from teamlens.runs.evaluation import available_episodes, check_size, fit_to_budget
 from teamlens.runs.playing import side_by_side
 from teamlens.runs.wording import count
 from teamlens.studies.compare.aggregates import aggregate, improvement
@@ -47,7 +47,7 @@ def play_task(
         (each.entrant.env, make) for each in contestants for make in each.entrant.policies.values()
     ]
     everyone = replace(first, policies={place: make for place, (_, make) in enumerate(jobs)})
-    check_size(everyone, episodes := on_offer(first, episodes))
+    check_size(everyone, episodes := available_episodes(first, episodes))
     if seconds is not None:
         episodes = fit_to_budget(everyone, episodes, seconds, _STRETCH)
     jobs += [(recipe, script) for script in recipe.blueprint.baselines.values()]
@@ -101,7 +101,7 @@ def weigh(played: Sequence[Played], notes: Sequence[str] = ()) -> Comparison:
 
 
 def _entry(contestant: Contestant, scores: Array) -> Entry:
-    company = contestant.source.company
+    cohort_sizes = contestant.source.cohort_sizes
     positions, means = contestant.source.positions, scores.mean(axis=1)
     return Entry(
         method=contestant.method,
@@ -109,7 +109,10 @@ def _entry(contestant: Contestant, scores: Array) -> Entry:
         score=estimate_mean(means),
         seeds=[
             SeedResult(
-                seed=seed, score=mean, steps=at.steps, seconds=at.seconds / company.get(seed, 1)
+                seed=seed,
+                score=mean,
+                steps=at.steps,
+                seconds=at.seconds / cohort_sizes.get(seed, 1),
             )
             for (seed, at), mean in zip(positions.items(), means.tolist(), strict=True)
         ],

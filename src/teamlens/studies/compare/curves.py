@@ -21,9 +21,9 @@ class Curves(NamedTuple):
 def resampled(contestant: Contestant, team: str, axis: str, points: int) -> Curves:
     """Each point is the mean of the training episodes that ended since the point before."""
     tables = [each.curve for each in contestant.source.checkpoints.values()]
-    company = contestant.source.company if axis == "seconds" else {}
+    cohort_sizes = contestant.source.cohort_sizes if axis == "seconds" else {}
     saved = contestant.source.checkpoints.items()
-    places = [each.curve[axis] / company.get(seed, 1) for seed, each in saved]
+    places = [each.curve[axis] / cohort_sizes.get(seed, 1) for seed, each in saved]
     end = max((each[-1] for each in places if len(each)), default=1.0) or 1e-9
     x, returns = np.linspace(0, end, points + 1)[1:], np.full((len(tables), points), np.nan)
     for row, table, own in zip(returns, tables, places, strict=True):

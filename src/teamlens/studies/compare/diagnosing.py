@@ -7,9 +7,9 @@ from teamlens.analysis.diagnose_policy import diagnose_sitting
 from teamlens.analysis.findings import LEAST_EPISODES
 from teamlens.analysis.sitting import open_sitting, recording_seconds
 from teamlens.core.env import Episodes
+from teamlens.runs.allowance import Allowance
 from teamlens.runs.entrants import Entrant
-from teamlens.runs.evaluation import on_offer
-from teamlens.runs.pace import Allowance
+from teamlens.runs.evaluation import available_episodes
 from teamlens.studies.compare.results import Answer, Comparison, Task
 from teamlens.studies.compare.sorting import Contestant
 
@@ -56,7 +56,7 @@ def _answers(
     if entrant.is_trader:
         from teamlens.analysis.market.backtest import Desk, run_backtest
 
-        edge = run_backtest(Desk(entrant, task.team, on_offer(entrant, episodes))).edge
+        edge = run_backtest(Desk(entrant, task.team, available_episodes(entrant, episodes))).edge
         return {"edge": Answer(verdict=edge.verdict, sentence=edge.sentence)}
     sitting = open_sitting(entrant, task.team, episodes, recording_seconds(entrant, time))
     findings = diagnose_sitting(sitting, time, None, "teamlens diagnose").findings

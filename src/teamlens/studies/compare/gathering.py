@@ -6,10 +6,13 @@ from pathlib import Path
 
 from teamlens.analysis.findings import listed
 from teamlens.core.errors import TeamlensError
+from teamlens.core.files import user_path
 from teamlens.core.workers.process import packed
-from teamlens.runs.entrants import Entrant, Setup, open_seeds, run_entrant
+from teamlens.runs.entrants import Entrant, run_entrant
 from teamlens.runs.folder import RunFolder
+from teamlens.runs.opening import open_seeds
 from teamlens.runs.recipes import EnvRecipe
+from teamlens.runs.setup import Setup
 from teamlens.runs.wording import seeds_text
 from teamlens.studies.own_code import hand_over_code
 from teamlens.studies.study import is_study, runs_in
@@ -42,7 +45,7 @@ def _with_code(named: Iterable[str | PathLike[str]], setup: Setup) -> list[tuple
     runs, sharing = list[Opened](), dict[int, tuple[Setup, list[int]]]()
     for each in named:
         own = setup.for_team(each)
-        for path in runs_in(Path(each)) if is_study(Path(each)) else [Path(each)]:
+        for path in runs_in(user_path(each)) if is_study(user_path(each)) else [user_path(each)]:
             sharing.setdefault(id(own), (own, []))[1].append(len(runs))
             runs.append((str(path), *open_seeds(path, None)))
     codes: dict[int, Setup] = {}

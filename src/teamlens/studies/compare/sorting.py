@@ -45,7 +45,7 @@ class Contestant:
     def task_settings(self) -> dict[str, str]:
         env = self.manifest.env
         settings = {key: value for key, value in env.settings.items() if key != "messages"}
-        return _as_text(settings | {f"spec.{key}": value for key, value in env.facts.items()})
+        return _as_text(settings | env.task_facts)
 
     @cached_property
     def learners(self) -> str:

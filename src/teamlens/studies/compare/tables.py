@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from teamlens.core.intervals import Estimate
-from teamlens.runs.wording import count, estimate_text, number
+from teamlens.runs.wording import count, estimate_text, number, with_interval
 from teamlens.studies.compare.results import Comparison, Task
 
 _MOST_LISTED_SEEDS = 12
@@ -52,7 +52,7 @@ def differences_table(comparison: Comparison) -> Table:
             *[each.task or "all, normalised"] * (len(comparison.tasks) > 1),
             each.first,
             each.second,
-            _ranged(Estimate(mean=each.difference, low=each.low, high=each.high)),
+            with_interval(each.difference, each.low, each.high),
             f"{each.probability_of_improvement:.0%}",
             each.verdict,
         ]
@@ -120,6 +120,4 @@ def _aggregate_records(comparison: Comparison) -> Iterator[dict[str, Any]]:
 
 
 def _ranged(estimate: Estimate) -> str:
-    if estimate.low is None or estimate.high is None:
-        return number(estimate.mean)
-    return f"{number(estimate.mean)} ({number(estimate.low)} to {number(estimate.high)})"
+    return with_interval(estimate.mean, estimate.low, estimate.high)

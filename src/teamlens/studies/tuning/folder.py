@@ -7,8 +7,9 @@ from typing import Any
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import write_file
-from teamlens.runs.folder import TUNING, check_vacant, read_record, write_record
+from teamlens.runs.folder import TUNING, check_vacant
 from teamlens.runs.manifest import FORMAT
+from teamlens.runs.records import read_record, write_record
 from teamlens.runs.teachers import naming_copies
 from teamlens.studies.study import check_unchanged, choices_of
 from teamlens.studies.tuning.journal import JOURNAL

@@ -6,7 +6,7 @@ from typing import Any
 
 from teamlens.core.errors import TeamlensError
 from teamlens.core.files import writing
-from teamlens.runs.checksums import json_object, sealed, unsealed
+from teamlens.runs.records import json_object, sealed, unsealed
 
 JOURNAL = "trials.log"
 

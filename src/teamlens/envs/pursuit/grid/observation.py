@@ -7,7 +7,7 @@ map's size, so a team can play on maps that it was not trained for.
 import numpy as np
 
 from teamlens.core.arrays import Array, Mask
-from teamlens.core.kernels import called, inlined, kernel, unsigned
+from teamlens.core.kernels import called, inlined, kernel, signed, unsigned
 from teamlens.core.layout import Layout, Rows
 from teamlens.core.views import Factor, View
 from teamlens.envs.pursuit.grid.atlas import (
@@ -24,7 +24,7 @@ from teamlens.envs.pursuit.grid.atlas import (
     place,
 )
 from teamlens.envs.pursuit.grid.settings import PursuitSettings
-from teamlens.envs.pursuit.grid.world import NOBODY, Rules, World, Worlds, offset, world_in
+from teamlens.envs.pursuit.grid.world import Rules, World, Worlds, offset, world_in
 
 BEARING, WALLS, TO_OPPONENT, TO_EXIT, DISTANCE, LEAD, COMPLEXITY = range(7)
 CLUSTERING, CORNERING, CODES = range(7, 10)
@@ -54,6 +54,7 @@ _AROUND, _VIEW = _WAYS + 4 * 4, 2
 _OTHERS, _MOST_OTHERS = _AROUND + (2 * _VIEW + 1) ** 2, 3
 _UNIT, _STAMINA_UNIT = 8, 4
 """Cells and sprints per unit of an observation."""
+_LAST = 2**62
 
 
 def observation_size(settings: PursuitSettings) -> int:
@@ -235,15 +236,14 @@ def _write_surroundings(atlas: Atlas, ground: Array, cell: int, columns: Array) 
 def _describe_others(
     world: World, atlas: Atlas, rules: Rules, agent: int, cell: int, seen: Array
 ) -> None:
-    """The nearest of the remaining Assassins, nearest first."""
-    skipped, passed = _assassin_for(world, agent), -1
+    """The nearest of the remaining Assassins, nearest first. A rank ends in the index."""
+    skipped, first, second, third = _assassin_for(world, agent), _LAST, _LAST, _LAST
+    for index, other in enumerate(world.assassins):
+        right, down = offset(atlas, cell, other.cell)
+        rank = (abs(right) + abs(down)) << 40 | signed(other.cell) << 16 | index
+        rank = _LAST if index == skipped else rank
+        third, second = min(third, max(second, rank)), min(second, max(first, rank))
+        first = min(first, rank)
     for start in range(_OTHERS, len(seen), _BODY):
-        chosen, least = NOBODY, 2**62
-        for index in range(len(world.assassins)):
-            other = world.assassins[index].cell
-            right, down = offset(atlas, cell, other)
-            rank = (abs(right) + abs(down)) << 32 | other
-            if index != skipped and passed < rank < least:
-                chosen, least = index, rank
-        body, passed = world.assassins[chosen], least
+        body, first, second = world.assassins[first & 0xFFFF], second, third
         _describe(world, atlas, rules, cell, body.cell, body.route, seen[start:])
