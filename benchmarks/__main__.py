@@ -59,7 +59,7 @@ def main() -> int:
             continue
         print(as_markdown(results), flush=True)
         if arguments.publish:
-            publish(name, as_markdown(results))
+            publish(name, results)
         all_met &= all(each.met for each in results)
     return 0 if all_met else 1
 

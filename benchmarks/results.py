@@ -55,9 +55,21 @@ def as_markdown(results: list[Result | Table]) -> str:
     return "\n\n".join([*(table.markdown() for table in tables), f"On {hardware()}."])
 
 
-def publish(name: str, markdown: str) -> None:
-    """Replace what stands between the benchmark's markers, on whichever page has them."""
+def publish(name: str, results: list[Result | Table]) -> None:
+    """Where the tables have a page of their own, the targets stay on the benchmarks' page."""
+    targets = [each for each in results if isinstance(each, Result) and each.target]
+    if _fill(f"{name} targets", targets):
+        results = [each for each in results if each not in targets]
+    assert _fill(name, results), f"No page has a place for {name}."
+
+
+def _fill(name: str, results: list[Result | Table]) -> bool:
+    """Replace what stands between these markers, on whichever page has them."""
     opening, closing = f"<!-- {name} -->\n", f"\n<!-- /{name} -->"
-    (page,) = (page for page in DOCS.glob("*.md") if opening in page.read_text("utf-8"))
-    before, rest = page.read_text("utf-8").split(opening)
-    page.write_text(before + opening + markdown + closing + rest.split(closing)[1], "utf-8")
+    for page in DOCS.glob("*.md"):
+        before, found, rest = page.read_text("utf-8").partition(opening)
+        if found:
+            after = rest.split(closing)[1]
+            page.write_text(before + opening + as_markdown(results) + closing + after, "utf-8")
+            return True
+    return False
