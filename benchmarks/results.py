@@ -39,7 +39,7 @@ def hardware() -> str:
     processor = model[1] if model else platform.processor()
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return (
-        f"{processor}, {usable_cores()} cores, {memory:.0f} GiB, {platform.system()}; Python "
+        f"{processor}, {usable_cores()} core{'s' * (usable_cores() > 1)}, {memory:.0f} GiB, {platform.system()}; Python "
         f"{platform.python_version()}, JAX {version('jax')}, Numba {version('numba')}"
     )
 
