@@ -37,9 +37,10 @@ def hardware() -> str:
     cpu_info = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else None
     processor = model[1] if model else platform.processor()
+    cores = f"{usable_cores()} core{'s' * (usable_cores() > 1)}"
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") / 2**30
     return (
-        f"{processor}, {usable_cores()} core{'s' * (usable_cores() > 1)}, {memory:.0f} GiB, {platform.system()}; Python "
+        f"{processor}, {cores}, {memory:.0f} GiB, {platform.system()}; Python "
         f"{platform.python_version()}, JAX {version('jax')}, Numba {version('numba')}"
     )
 

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import teamlens
 from benchmarks.peers.mesa_pursuit import PlainPursuit
-from teamlens.cli.commands import app
+from teamlens.cli.app import app
 from teamlens.solvers.value_iteration import chances_by_steps_left
 from tests.pursuit import recipe, started
 
